@@ -1,0 +1,1 @@
+"""Runs Norconex and Nutch crawler configurations, with no JVM."""

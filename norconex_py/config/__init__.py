@@ -1,0 +1,1 @@
+"""From the files that a user wrote to the components that run."""
