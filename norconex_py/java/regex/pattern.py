@@ -1,0 +1,211 @@
+"""A compiled Java pattern, whose every match has a time limit."""
+
+import re
+import time
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Any, TypeAlias
+
+import regex
+
+from norconex_py.java.regex.errors import PatternError, PatternTimeoutError, abbreviate
+from norconex_py.java.regex.replacement import Replacement
+from norconex_py.java.regex.translate import Translator
+
+Match: TypeAlias = "regex.Match[str]"
+
+TIME_LIMIT = 2.0
+"""Seconds of processor time that one call may take, plus `TIME_PER_CHARACTER` for the length of its text."""
+TIME_PER_CHARACTER = 5e-6
+# On a shorter text, handing the interpreter to another thread costs far more than the match.
+_LONG_TEXT = 10_000
+
+_LETTERS = {
+    "ignore_case": "i",
+    "unicode_case": "u",
+    "dotall": "s",
+    "multiline": "m",
+    "unix_lines": "d",
+    "comments": "x",
+    "unicode_character_class": "Uu",
+    "canon_eq": "c",
+}
+
+
+def quote(text: str) -> str:
+    """A pattern that matches exactly this text."""
+    return "\\Q" + text.replace("\\E", "\\E\\\\E\\Q") + "\\E"
+
+
+class Pattern:
+    """A `java.util.regex` pattern. Matches are those of the `regex` library.
+
+    As in Java, `ignore_case` covers only ASCII unless `unicode_case` is set too. `ignore_diacritic` is Norconex's
+    addition: texts are decomposed (NFD) first, so matches and results refer to the decomposed text.
+    """
+
+    __slots__ = ("_compiled", "_decompose", "_may_be_empty", "flags", "groups", "source", "time_limit")
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        ignore_case: bool = False,
+        unicode_case: bool = False,
+        dotall: bool = False,
+        multiline: bool = False,
+        unix_lines: bool = False,
+        comments: bool = False,
+        unicode_character_class: bool = False,
+        canon_eq: bool = False,
+        literal: bool = False,
+        ignore_diacritic: bool = False,
+        time_limit: float = TIME_LIMIT,
+    ) -> None:
+        switches = (ignore_case, unicode_case, dotall, multiline, unix_lines, comments, unicode_character_class)
+        named = zip(
+            [*_LETTERS, "literal", "ignore_diacritic"], [*switches, canon_eq, literal, ignore_diacritic], strict=True
+        )
+        self.source = source
+        self.flags = frozenset(name for name, on in named if on)
+        self.time_limit = time_limit
+        self._decompose = ignore_diacritic
+        self._compiled, self._may_be_empty = _compile(source, self.flags)
+        self.groups: int = self._compiled.groups
+
+    def fullmatch(self, text: str) -> "Match | None":
+        """Java's `matches()`."""
+        return self._attempt(self._compiled.fullmatch, text)
+
+    def match(self, text: str) -> "Match | None":
+        """Java's `lookingAt()`: a match that begins where the text does."""
+        return self._attempt(self._compiled.match, text)
+
+    def search(self, text: str, start: int = 0) -> "Match | None":
+        """Java's `find()`."""
+        return self._attempt(self._compiled.search, text, start)
+
+    def finditer(self, text: str) -> Iterator[Match]:
+        """Every match that repeated calls of `find()` give. They share one time limit."""
+        text = self._prepared(text)
+        search, left, start = self._compiled.search, self._limit(text), 0
+        while start <= len(text):
+            began = time.perf_counter()
+            try:
+                found = search(text, start, concurrent=False, timeout=max(left, 1e-3))
+            except TimeoutError:
+                raise self._too_slow(text) from None
+            if found is None:
+                return
+            left -= time.perf_counter() - began
+            yield found
+            # Python would look for a longer match where an empty one was found. Java moves on.
+            start = found.end() + (found.start() == found.end())
+
+    def replacement(self, source: str) -> Replacement:
+        """Reads a replacement string; a `PatternError` says what is wrong with it."""
+        return _replacement(self._compiled, source)
+
+    def replace_all(self, text: str, replacement: str | Callable[[Match], str]) -> str:
+        """Replaces every match, by a Java replacement string or by what a function returns for it."""
+        expand = self.replacement(replacement).expand if isinstance(replacement, str) else replacement
+        text = self._prepared(text)
+        if not self._may_be_empty:
+            try:
+                return self._compiled.sub(expand, text, concurrent=False, timeout=self._limit(text))
+            except TimeoutError:
+                raise self._too_slow(text) from None
+        parts, end = [], 0
+        for found in self.finditer(text):
+            parts += [text[end : found.start()], expand(found)]
+            end = found.end()
+        return "".join(parts) + text[end:]
+
+    def replace_first(self, text: str, replacement: str | Callable[[Match], str]) -> str:
+        """Replaces the first match."""
+        expand = self.replacement(replacement).expand if isinstance(replacement, str) else replacement
+        text = self._prepared(text)
+        found = self.search(text)
+        return text[: found.start()] + expand(found) + text[found.end() :] if found else text
+
+    def split(self, text: str, limit: int = 0) -> list[str]:
+        """Java's `split`: at most `limit` parts if that is positive; with 0, empty parts at the end are dropped."""
+        text = self._prepared(text)
+        parts: list[str] = []
+        end = 0
+        for found in self.finditer(text):
+            if len(parts) + 1 == limit:
+                break
+            if found.end():
+                parts.append(text[end : found.start()])
+                end = found.end()
+        parts.append(text[end:])
+        while limit == 0 and end and parts and not parts[-1]:
+            parts.pop()
+        return parts
+
+    def _attempt(self, method: Callable[..., "Match | None"], text: str, start: int = 0) -> "Match | None":
+        if self._decompose:
+            text = self._prepared(text)
+        size = len(text)
+        try:
+            return method(text, start, size, size > _LONG_TEXT, False, self.time_limit + size * TIME_PER_CHARACTER)
+        except (TimeoutError, MemoryError):
+            raise self._too_slow(text) from None
+
+    def _prepared(self, text: str) -> str:
+        return unicodedata.normalize("NFD", text) if self._decompose else text
+
+    def _limit(self, text: str) -> float:
+        return self.time_limit + len(text) * TIME_PER_CHARACTER
+
+    def _too_slow(self, text: str) -> PatternTimeoutError:
+        return PatternTimeoutError(
+            f"The regular expression {abbreviate(self.source)} did not finish within {self._limit(text):.1f} seconds "
+            f"on a text of {len(text):,} characters. Make its repetitions more specific, or possessive (*+)."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Pattern, time_limit=self.time_limit, **dict.fromkeys(self.flags, True)), (self.source,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pattern) and (self.source, self.flags) == (other.source, other.flags)
+
+    def __hash__(self) -> int:
+        return hash((self.source, self.flags))
+
+    def __str__(self) -> str:
+        return self.source
+
+    def __repr__(self) -> str:
+        return f"Pattern({self.source!r}{''.join(f', {flag}=True' for flag in sorted(self.flags))})"
+
+
+@lru_cache(maxsize=512)
+def _compile(source: str, flags: frozenset[str]) -> tuple["regex.Pattern[str]", bool]:
+    text = source
+    if "literal" in flags:
+        text = quote(text)
+    if "ignore_diacritic" in flags:
+        text = _allow_marks(source, literal="literal" in flags)
+    elif "canon_eq" in flags:
+        text = unicodedata.normalize("NFC", text)
+    piece = Translator(text, {letter for flag in flags for letter in _LETTERS.get(flag, "")}).translate()
+    try:
+        return regex.compile(piece.code, regex.VERSION1, cache_pattern=False), piece.may_be_empty
+    except regex.error as error:
+        raise PatternError(f"Bad regular expression {abbreviate(source)}: {error.msg}.") from None
+
+
+def _allow_marks(source: str, *, literal: bool) -> str:
+    """Lets accents follow each ASCII letter or digit, by the same textual rewrite as Norconex."""
+    source = unicodedata.normalize("NFD", source)
+    if literal:
+        source = re.sub(r"[^\w\x80-\U0010ffff]", r"\\\g<0>", source)
+    return regex.sub(r"([0-9A-Za-z_])\p{M}*", r"\1\\p{M}*", source)
+
+
+@lru_cache(maxsize=512)
+def _replacement(compiled: "regex.Pattern[str]", source: str) -> Replacement:
+    return Replacement(source, compiled.groups, compiled.groupindex)

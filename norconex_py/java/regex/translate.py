@@ -1,0 +1,183 @@
+"""Rewrites a Java pattern in the syntax of the `regex` library (version 1), leaving no flag to interpret."""
+
+import unicodedata
+from typing import NamedTuple
+
+from norconex_py.java.regex import characters
+from norconex_py.java.regex.scanner import Scanner
+
+# The library writes out the compulsory part of each repetition, so `(a{9999}){9999}` would fill the memory.
+MAX_REPEATED = 100_000
+
+_BREAKS = r"\n\r\x85\u2028\u2029"
+_BREAK = r"[\r\x85\u2028\u2029]|(?<!\r)\n"
+# Keyed by whether only "\n" ends a line.
+_DOT = {False: f"[^{_BREAKS}]", True: "."}
+_LINE_START = {False: rf"(?<![^{_BREAKS}])(?!(?<=\r)\n|\Z)", True: r"(?<![^\n])(?!\Z)"}
+_LINE_END = {False: rf"(?={_BREAK}|\Z)", True: r"(?=\n|\Z)"}
+_TEXT_END = {False: rf"(?=\Z|(?:\r\n|{_BREAK})\Z)", True: r"(?=\n?\Z)"}
+_WORD_BEFORE = r"_|[\p{L}\p{Nd}]\p{Mn}*"
+_WORD_AFTER = r"[\p{L}\p{Nd}_]|\p{Mn}(?<=[\p{L}\p{Nd}]\p{Mn}+)"
+_REPEATS = {"?": 0, "*": 0, "+": 1}
+
+
+class Piece(NamedTuple):
+    """A translated part of a pattern."""
+
+    code: str
+    may_be_empty: bool = False
+    size: int = 1
+
+
+class Translator(Scanner):
+    """Translates one pattern. Besides Java's inline letters, the flag "c" asks for canonical equivalence."""
+
+    def __init__(self, source: str, flags: set[str]) -> None:
+        super().__init__(source, flags)
+        self._groups = 0
+        self._names: dict[str, int] = {}
+        self._references: set[int] = set()
+
+    def translate(self) -> Piece:
+        whole = self._alternatives()
+        if self.peek():
+            raise self.error('a ")" closes nothing')
+        if whole.size > MAX_REPEATED + len(self.text):
+            raise self.error(f"it asks for more than {MAX_REPEATED:,} repetitions")
+        code = whole.code
+        for number in self._references:
+            if number > self._groups:  # Java accepts such a reference, and never matches it.
+                code = code.replace(rf"\g<{number}>", "(?!)")
+        return whole._replace(code=code)
+
+    def _alternatives(self) -> Piece:
+        branches = [self._sequence()]
+        while self.accept("|"):
+            branches.append(self._sequence())
+        codes, empties, sizes = zip(*branches, strict=True)
+        return Piece("|".join(codes), any(empties), sum(sizes))
+
+    def _sequence(self) -> Piece:
+        pieces = [Piece("", True, 0)]
+        while self.peek() not in ("", "|", ")"):
+            if atom := self._atom():
+                pieces.append(self._repeated(atom))
+        codes, empties, sizes = zip(*pieces, strict=True)
+        return Piece("".join(codes), all(empties), sum(sizes))
+
+    def _repeated(self, atom: Piece) -> Piece:
+        count = self.peek()
+        if count in _REPEATS:
+            self.at += 1
+            least = _REPEATS[count]
+        elif count == "{":
+            space = r"\s*" if "x" in self.flags else ""
+            found = self.expect(
+                rf"\{{([0-9]{{1,10}}){space}(?:,{space}([0-9]{{0,10}}){space})?\}}",
+                r'a "{" starts no count (write \{ for a brace)',
+            )
+            count, least = "".join(found[0].split()), int(found[1])
+            if not least <= int(found[2] or least) < 2**31:
+                raise self.error(f"the count {count} is impossible")
+        else:
+            return atom
+        mode = "?" if self.accept("?") else "+" if self.accept("+") else ""
+        return Piece(f"(?:{atom.code}){count}{mode}", atom.may_be_empty or not least, atom.size * max(least, 1))
+
+    def _atom(self) -> Piece | None:
+        char = self.peek()
+        if char in _REPEATS:
+            raise self.error(f'"{char}" has nothing to repeat (write ".*" for any text, "\\{char}" for the character)')
+        if char == "{":
+            return Piece("", True)
+        if self.accept("("):
+            return self._group()
+        if self.accept("."):
+            return Piece("(?s:.)" if "s" in self.flags else _DOT["d" in self.flags])
+        if found := self.take(r"[$^]|\\(?:b\{g\}|[AbBGzZ])"):
+            return Piece(self._anchor(found[0]), True)
+        if found := self.take(r"\\([RX])"):
+            return Piece(r"\X" if found[1] == "X" else r"(?:\r\n|[\n-\r\x85\u2028\u2029])")
+        if found := self.take(r"\\([1-9k])"):
+            return self._reference(found[1])
+        start = self.at
+        if members := self.character_class() if self.accept("[") else self.named_set():
+            if "c" in self.flags and (char == "[" or self.text[start + 1] in "pP"):
+                raise self.error("character classes are not supported together with canonEq")
+            return Piece(members)
+        return Piece(self._literal(self.character()))
+
+    def _literal(self, char: str) -> str:
+        members = self.span(char, char)
+        code = members if members == characters.escape(char) else f"[{members}]"
+        if "c" in self.flags and (parts := unicodedata.normalize("NFD", char)) != char:
+            return f"(?:{code}|{''.join(map(self._literal, parts))})"
+        return code
+
+    def _anchor(self, anchor: str) -> str:
+        unix, multiline = "d" in self.flags, "m" in self.flags
+        match anchor:
+            case "^":
+                return _LINE_START[unix] if multiline else r"\A"
+            case "$":
+                return _LINE_END[unix] if multiline else _TEXT_END[unix]
+            case r"\Z":
+                return _TEXT_END[unix]
+            case r"\z":
+                return r"\Z"
+            case r"\b{g}":
+                raise self.error(r"\b{g} is not supported")
+            case r"\b" | r"\B":
+                before, after = (
+                    (f"[{characters.UNICODE_WORD}]",) * 2 if "U" in self.flags else (_WORD_BEFORE, _WORD_AFTER)
+                )
+                inside, outside = "!=" if anchor == r"\b" else "=!"
+                return f"(?:(?<={before})(?{inside}{after})|(?<!{before})(?{outside}{after}))"
+        return anchor
+
+    def _reference(self, first: str) -> Piece:
+        if first == "k":
+            name = self.expect("<([A-Za-z][A-Za-z0-9]*)>", r"\k needs a group name, as in \k<name>")[1]
+            if name not in self._names:
+                raise self.error(f'no earlier group is named "{name}"')
+            number = self._names[name]
+        else:
+            number = int(first)
+            while "0" <= (digit := self.peek()) <= "9" and number * 10 + int(digit) <= self._groups:
+                number = number * 10 + int(digit)
+                self.at += 1
+        self._references.add(number)
+        code = rf"\g<{number}>"
+        if "i" in self.flags:
+            code = f"(?i-f:{code})" if "u" in self.flags else f"(?ai-f:{code})"
+        return Piece(code, True)
+
+    def _group(self) -> Piece | None:
+        """Reads a group whose `(` has been read. One that only sets flags gives None."""
+        outer_flags = set(self.flags)
+        if not self.accept("?"):
+            self._groups += 1
+            opening = "("
+        elif found := self.take("[:=!>]|<[=!]"):
+            opening = "(?" + found[0]
+        elif self.take("<"):
+            name = self.expect("([A-Za-z][A-Za-z0-9]*)>", "a group's name is a letter, then letters or digits")[1]
+            if name in self._names:
+                raise self.error(f'two groups are named "{name}"')
+            self._groups += 1
+            self._names[name] = self._groups
+            opening = f"(?P<{name}>"
+        else:
+            found = self.expect(r"([cdimsuxU]*)(?:-([cdimsuxU]*))?([:)])", 'unknown flag or kind of group after "(?"')
+            self.flags |= set(found[1].replace("U", "Uu"))
+            self.flags -= set((found[2] or "").replace("U", "Uu"))
+            if found[3] == ")":
+                return None
+            opening = "(?:"
+        self.descend()
+        inner = self._alternatives()
+        if not self.accept(")"):
+            raise self.error('a "(" is never closed')
+        self.depth -= 1
+        self.flags = outer_flags
+        return Piece(f"{opening}{inner.code})", inner.may_be_empty or opening[-1] in "=!", inner.size)
