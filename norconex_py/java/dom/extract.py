@@ -1,0 +1,52 @@
+"""Norconex's extract modes: which part of a selected element becomes a value."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from norconex_py.java.dom.nodes import Element
+from norconex_py.java.strings import trim
+
+_MODES: dict[str, Callable[[Element], str]] = {
+    "text": lambda element: element.text(),
+    "html": lambda element: element.html(),
+    "outerHtml": lambda element: element.outer_html(),
+    "ownText": lambda element: element.own_text(),
+    "data": lambda element: element.data(),
+    "id": lambda element: element.attr("id"),
+    "tagName": lambda element: element.tag,
+    "val": lambda element: element.text() if element.name == "textarea" else element.attr("value"),
+    "className": lambda element: trim(element.attr("class")),
+    "cssSelector": lambda element: element.css_selector(),
+}
+_READERS = {name.lower(): reader for name, reader in _MODES.items()}
+
+
+@dataclass(init=False)
+class Extract:
+    """An extract mode, in any letter case; none means "text". Call it with an element."""
+
+    source: str
+    attribute: str | None
+    """The name within `attr(...)`, as written, if that is the mode."""
+
+    def __init__(self, source: str | None = None) -> None:
+        self.source = (source or "").strip() or "text"
+        self._mode = self.source.lower()
+        found = re.match(r"(?i)attr\(\s*([^)\s][^)]*?)\s*\)", self.source)
+        self.attribute = found[1] if found else None
+        if not found and self._mode not in _READERS:
+            raise ValueError(f'"{self.source}" is not an extract mode. Use {", ".join(_MODES)} or attr(name).')
+
+    @classmethod
+    def from_text(cls, source: str) -> "Extract":
+        return cls(source)
+
+    def __call__(self, element: Element) -> str:
+        return element.attr(self.attribute) if self.attribute else _READERS[self._mode](element)
+
+    def __hash__(self) -> int:
+        return hash(self.source)
+
+    def __str__(self) -> str:
+        return self.source

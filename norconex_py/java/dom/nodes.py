@@ -1,0 +1,278 @@
+"""Elements and documents.
+
+An HTML tree is a view of a lexbor tree that is filled in only where it is looked at, and that never changes the
+lexbor tree, so one parse can serve many readers. Nothing here recurses: pages nest without limit.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urljoin
+
+from norconex_py.java.dom import printer, text
+from norconex_py.java.dom.kinds import HOLDS_DATA, Comment, Data, Declaration
+from norconex_py.java.strings import trim
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+_CLASS_NAME = re.compile(r"\S+", re.ASCII)
+_NEEDS_ESCAPE = re.compile(r"[^\w-]")
+
+
+class Position(NamedTuple):
+    """Where an element stands among its parent's elements, counted from 0."""
+
+    among_all: int
+    among_same_tag: int
+
+
+class Element:
+    """An element. `tag` is its name as written, and `name` the same in lower case."""
+
+    __slots__ = ("_children", "_family", "_pruned", "_source", "attributes", "document", "name", "parent", "tag")
+
+    def __init__(
+        self, tag: str, attributes: dict[str, str | None], parent: Element | None, source: LexborNode | None = None
+    ) -> None:
+        self.tag = tag
+        self.name = tag.lower()
+        self.attributes = attributes
+        self.parent = parent
+        self._source = source
+        self._children: list[Element | str] | None = [] if source is None else None
+        self._pruned = False
+        self._family: Family | None = None
+        if parent is not None:
+            self.document: Document = parent.document
+
+    @property
+    def children(self) -> list[Element | str]:
+        """Child elements, text, comments and other leaves."""
+        if self._children is None:
+            self._children, self._pruned = self.document.read_children(self, self._source), True
+        if self._pruned:
+            self._children = [node for node in self._children if isinstance(node, str) or node.parent is self]
+            self._pruned = False
+        return self._children
+
+    @property
+    def family(self) -> Family:
+        """The child elements and their positions."""
+        if self._family is None:
+            self._family = Family([node for node in self.children if not isinstance(node, str)])
+        return self._family
+
+    def walk(self) -> Iterator[Element]:
+        """This element and all those below it, in document order."""
+        pending = [self]
+        while pending:
+            element = pending.pop()
+            yield element
+            pending += [node for node in reversed(element.children) if not isinstance(node, str)]
+
+    def remove(self) -> None:
+        """Takes this element, and all below it, out of the tree."""
+        if self.parent is not None:
+            self.document.forget(self)
+            self.parent._pruned, self.parent._family = True, None
+            self.parent = None
+
+    def wrap_texts(self) -> None:
+        """Puts each run of this element's own text in a `TextElement`."""
+        self._children = [
+            TextElement(self, node) if isinstance(node, str) and text.is_text(node) else node for node in self.children
+        ]
+        self._family = None
+        self.document.lexbor = None
+
+    def get(self, name: str) -> str | None:
+        """An attribute's value by its lower-case name, or None. `abs:href` gives `href` as an absolute URL."""
+        for key, value in self.attributes.items():
+            if key == name or key.lower() == name:
+                return value or ""
+        if name.startswith("abs:") and (link := self.get(name[4:])) is not None:
+            return _resolve(self.document.base_url, link) or None
+        return None
+
+    def attr(self, name: str) -> str:
+        """An attribute's value, whatever the case of its name, or ""."""
+        return self.get(name.lower()) or ""
+
+    def class_names(self) -> list[str]:
+        return _CLASS_NAME.findall(self.get("class") or "")
+
+    def text(self) -> str:
+        """All the text, with white space folded."""
+        return text.folded(self)
+
+    def own_text(self) -> str:
+        """The text that is not within a child element."""
+        return text.folded(self, deep=False)
+
+    def data(self) -> str:
+        """The scripts, style sheets and comments within."""
+        return text.data(self)
+
+    def html(self) -> str:
+        """The markup within."""
+        return printer.inner(self)
+
+    def outer_html(self) -> str:
+        """The markup, with the element's own tags. For a document, all of it."""
+        return printer.inner(self) if self is self.document else printer.outer(self)
+
+    def css_selector(self) -> str:
+        """A selector for this element alone: its id, or its path from the nearest id or the top."""
+        steps = []
+        element = self
+        while True:
+            own_id = element.get("id")
+            if own_id and not _NEEDS_ESCAPE.search(own_id) and self.document.ids[own_id] <= 1:
+                steps.append("#" + own_id)
+                break
+            steps.append(element._step())
+            if element.parent is None or element.parent is self.document:
+                break
+            element = element.parent
+        return " > ".join(reversed(steps))
+
+    def _step(self) -> str:
+        classes = dict.fromkeys(self.class_names())
+        step = ".".join([self.tag.replace(":", "|"), *(_NEEDS_ESCAPE.sub(r"\\\g<0>", name) for name in classes)])
+        if self.parent is not None and self.parent is not self.document:
+            wanted, family = {name.lower() for name in classes}, self.parent.family
+            for other in family.elements:
+                if other is not self and other.name == self.name and wanted <= {*map(str.lower, other.class_names())}:
+                    return f"{step}:nth-child({family.positions[self].among_all + 1})"
+        return step
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.tag}>"
+
+
+class TextElement(Element):
+    """A run of text that poses as its parent, for the `:matchText` selector."""
+
+    def __init__(self, parent: Element, content: str) -> None:
+        super().__init__(parent.tag, parent.attributes, parent)
+        self.children.append(content)
+
+    def outer_html(self) -> str:
+        return self.html()
+
+
+class Family:
+    """The elements that share a parent."""
+
+    def __init__(self, elements: list[Element]) -> None:
+        self.elements = elements
+        self.tag_counts: dict[str, int] = {}
+        self.positions: dict[Element, Position] = {}
+        for index, element in enumerate(elements):
+            seen = self.tag_counts.get(element.tag, 0)
+            self.positions[element] = Position(index, seen)
+            self.tag_counts[element.tag] = seen + 1
+
+
+class Document(Element):
+    """The root of a tree. `legacy` asks for the text and layout of JSoup 1.10 (Norconex 2.x) in place of 1.15."""
+
+    def __init__(self, url: str, legacy: bool, lexbor: LexborHTMLParser | None = None) -> None:
+        root = lexbor.root if lexbor is not None else None
+        super().__init__("#root", {}, None, root.parent if root is not None else None)
+        self.document = self
+        self.url = url
+        self.legacy = legacy
+        self.is_xml = lexbor is None
+        self.lexbor = lexbor
+        self.self_closed: set[str] = set()
+        self._removals = False
+        self._views: dict[int, Element] = {} if self._source is None else {self._source.mem_id: self}
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative links start from: the first `<base href>` of an HTML page, or else the document's URL."""
+        bases = () if self.is_xml else self.candidates("base")
+        links = (_resolve(self.url, base.attr("href")) for base in bases if base.name == "base" and base.get("href"))
+        return next(filter(None, links), self.url)
+
+    @cached_property
+    def ids(self) -> Counter[str | None]:
+        """How many elements have each id."""
+        return Counter(element.get("id") for element in self.candidates("[id]"))
+
+    @cached_property
+    def _has_templates(self) -> bool:
+        return self.lexbor is not None and self.lexbor.css_first("template") is not None
+
+    def candidates(self, css: str | None) -> Iterator[Element]:
+        """In document order, at least the elements that match a CSS selector. Lexbor finds them when it can."""
+        if css is None or self.lexbor is None or self._has_templates:  # Lexbor does not look inside templates.
+            return self.walk()
+        found = map(self._view, self.lexbor.css(css))
+        return self._still_attached(found) if self._removals else found
+
+    def forget(self, element: Element) -> None:
+        """Notes that an element is about to be removed."""
+        self._removals = True
+        if "ids" in self.__dict__ and any(self._still_attached(iter([element]))):
+            self.ids.subtract(inner.get("id") for inner in element.walk())
+
+    def read_children(self, parent: Element, source: LexborNode | None) -> list[Element | str]:
+        """Reads one level of the lexbor tree."""
+        if source is not None and parent.name == "template":
+            source = next(iter(source.template_fragments()), source)
+        children: list[Element | str] = []
+        node = source.first_child if source is not None else None
+        while node is not None:
+            if node.is_text_node:
+                content = node.text_content or ""
+                children.append(Data(content) if parent.name in HOLDS_DATA else content)
+            elif node.is_element_node:
+                children.append(self._views.get(node.mem_id) or self._new_view(node, parent))
+            elif node.is_comment_node:
+                children.append(Comment((node.html or "")[4:-3]))
+            else:
+                children.append(Declaration((node.html or "").replace("<!DOCTYPE", "<!doctype")))
+            node = node.next
+        return children
+
+    def _view(self, found: LexborNode) -> Element:
+        unseen = []
+        node: LexborNode | None = found
+        while node is not None and node.mem_id not in self._views:
+            unseen.append(node)
+            node = node.parent
+        element = self if node is None else self._views[node.mem_id]
+        for node in reversed(unseen):
+            element = self._new_view(node, element)
+        return element
+
+    def _new_view(self, node: LexborNode, parent: Element) -> Element:
+        element = self._views[node.mem_id] = Element((node.tag or "").lower(), node.attributes, parent, node)
+        return element
+
+    def _still_attached(self, elements: Iterator[Element]) -> Iterator[Element]:
+        attached: dict[Element | None, bool] = {self: True, None: False}
+        for element in elements:
+            path = []
+            above: Element | None = element
+            while above is not None and above not in attached:
+                path.append(above)
+                above = above.parent
+            attached.update(dict.fromkeys(path, attached[above]))
+            if attached[element]:
+                yield element
+
+
+def _resolve(base: str, link: str) -> str:
+    try:
+        url = urljoin(base, trim(link))
+    except ValueError:
+        return ""
+    return url if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", url) else ""
