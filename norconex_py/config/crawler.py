@@ -1,0 +1,144 @@
+"""The native form of a config: a superset of Norconex 3's."""
+
+from datetime import timedelta
+from enum import Enum
+from pathlib import Path
+
+from norconex_py.config.pages import PageConfig
+from norconex_py.discovery.sitemaps import GenericSitemapResolver
+from norconex_py.fetch.chain import HttpFetchers
+from norconex_py.model.declare import DataSize, attribute, element, items, settings
+from norconex_py.model.slots import (
+    Committer,
+    DataStoreEngine,
+    DelayResolver,
+    EventListener,
+    RecrawlableResolver,
+    RobotsTxtProvider,
+    SitemapResolver,
+    SpoiledReferenceStrategizer,
+)
+from norconex_py.politeness.delays import GenericDelayResolver
+from norconex_py.politeness.robots import StandardRobotsTxtProvider
+from norconex_py.revisit.recrawl import GenericRecrawlableResolver
+from norconex_py.revisit.spoiled import GenericSpoiledReferenceStrategizer
+from norconex_py.urls.start import StartUrls
+
+_SPOOLED = "large bodies go to disk by themselves."
+
+
+class OrphansStrategy(Enum):
+    PROCESS = "PROCESS"
+    DELETE = "DELETE"
+    IGNORE = "IGNORE"
+
+
+class MethodSupport(Enum):
+    DISABLED = "DISABLED"
+    OPTIONAL = "OPTIONAL"
+    REQUIRED = "REQUIRED"
+
+
+@settings
+class DeletionGuard:
+    """Holds back a site's deletions when they exceed both limits, until `deletions release` is run."""
+
+    max_documents: int = attribute(default=50)
+    """How many of a site's documents one run may always delete; -1 turns the guard off."""
+    max_percent: float = attribute(default=25.0)
+    """The share of a site's documents that one run may always delete."""
+
+
+@settings
+class CrawlerConfig(PageConfig):
+    """One crawler."""
+
+    id: str = attribute()
+    """Names the crawler, and its folder."""
+    start_urls: StartUrls = element("startURLs", default_factory=StartUrls)
+    """Where to start, and how far links may lead."""
+    num_threads: int = 2
+    """How many pages are fetched at once."""
+    max_documents: int = -1
+    """End a run after this many URLs, whatever became of them; -1 for no limit."""
+    max_duration: timedelta | None = None
+    """End a run after this long."""
+    max_redirect_hops: int = 20
+    """The longest chain of redirects and canonical links."""
+    work_dir: Path | None = None
+    """Overrides the collector's."""
+    delay: DelayResolver | None = element(default_factory=GenericDelayResolver)
+    """The time between requests."""
+    robots_txt: RobotsTxtProvider | None = element(default_factory=StandardRobotsTxtProvider)
+    """Reads robots.txt."""
+    sitemap_resolver: SitemapResolver | None = element(default_factory=GenericSitemapResolver)
+    """Finds and reads sitemaps."""
+    http_fetchers: HttpFetchers = element(default_factory=HttpFetchers)
+    """What makes the requests."""
+    fetch_http_head: MethodSupport = MethodSupport.DISABLED
+    """Whether a HEAD request comes first, and whether it has to succeed."""
+    fetch_http_get: MethodSupport = MethodSupport.REQUIRED
+    """Whether pages are downloaded, and whether that has to succeed."""
+    keep_downloads: bool = False
+    """Save each body as it was served."""
+    downloads_dir: Path | None = None
+    """Where; by default `downloads` in the crawler's folder."""
+    recrawlable_resolver: RecrawlableResolver | None = element(default_factory=GenericRecrawlableResolver)
+    """When a known page is due again."""
+    metadata_deduplicate: bool = False
+    """Reject a page whose metadata checksum another URL holds."""
+    document_deduplicate: bool = False
+    """Reject a document whose checksum another URL holds."""
+    orphans_strategy: OrphansStrategy = OrphansStrategy.PROCESS
+    """What to do with known pages that a run did not come across."""
+    spoiled_reference_strategizer: SpoiledReferenceStrategizer | None = element(
+        default_factory=GenericSpoiledReferenceStrategizer
+    )
+    """What to do with committed pages that went bad."""
+    deletion_guard: DeletionGuard = element(default_factory=DeletionGuard)
+    """Protects the index from a site that breaks all at once."""
+    page_timeout: timedelta = timedelta(minutes=5)
+    """How long a worker process may take over one page."""
+    page_memory_limit: DataSize = DataSize(2 * 1024**3)  # noqa: RUF009
+    """How much memory a worker process may use."""
+    stop_on_exceptions: list[str] = items("exception", within="stopOnExceptions", default_factory=list)
+    """Java or Python exception classes, by full name, that stop the crawler."""
+    schedule: str | None = None
+    """For the `schedule` command: a cron expression, `every 6 hours` or `continuous`."""
+    data_store_engine: DataStoreEngine | None = None
+    """Where the crawl's state is kept; by default SQLite in the crawler's folder."""
+    event_listeners: list[EventListener] = items("listener", within="eventListeners", default_factory=list)
+    """Hear this crawler's events."""
+    committers: list[Committer] = items("committer", within="committers", default_factory=list)
+    """Where documents go."""
+
+    def __post_init__(self) -> None:
+        if not self.id.strip():
+            raise ValueError("A crawler's id cannot be blank.")
+        if self.num_threads < 1:
+            raise ValueError("numThreads must be at least 1.")
+
+
+@settings
+class CollectorConfig:
+    """The root element, `<httpcollector>`."""
+
+    id: str = attribute()
+    """Names the collector, and its folder."""
+    work_dir: Path = Path("work")
+    """Where crawlers keep their state."""
+    temp_dir: Path | None = None
+    """Where large downloads wait; by default in each crawler's folder."""
+    logs_dir: Path | None = None
+    """Also write the log to rotating files in this folder."""
+    max_concurrent_crawlers: int = -1
+    """How many crawlers run at once; -1 for all."""
+    crawlers_start_interval: timedelta | None = None
+    """The time between one crawler's start and the next one's."""
+    max_memory_pool: DataSize | None = element(default=None, no_effect=_SPOOLED)
+    max_memory_instance: DataSize | None = element(default=None, no_effect=_SPOOLED)
+    deferred_shutdown_duration: timedelta | None = element(default=None, no_effect="it keeps a JVM open for JMX.")
+    event_listeners: list[EventListener] = items("listener", within="eventListeners", default_factory=list)
+    """Hear the events of the collector and of all its crawlers."""
+    crawlers: list[CrawlerConfig] = items("crawler", within="crawlers", default_factory=list)
+    """The crawlers. Each inherits what it leaves out from `<crawlerDefaults>`."""

@@ -1,0 +1,152 @@
+"""How an old spelling becomes the native one.
+
+    @rewrites(IMPORTER + "tagger.impl.UUIDTagger", accepts="@field")
+    def uuid_tagger(node: Node, edit: Edit) -> None:
+        edit.rename_attribute(node, "field", "toField")
+
+The loader walks a config from the root, with `crawlerDefaults` already merged. At each element it runs the rules for
+its `<tag>`, then resolves its class and runs the rules for that, then goes on to its children. Rules run for both
+generations, and must leave a native tree as it is. Where 2.x behaves otherwise, a rule writes that out as a setting.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from norconex_py.model.diagnostics import Problems
+from norconex_py.model.tree import Node, Source
+
+Generation = Literal[2, 3]
+
+_TRUE, _FALSE = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
+
+
+def read_flag(text: str) -> bool:
+    word = text.strip().lower()
+    if word not in _TRUE + _FALSE:
+        raise ValueError(f'"{text}" is neither true nor false.')
+    return word in _TRUE
+
+
+class Fate(StrEnum):
+    KEPT = "kept"
+    RENAMED = "renamed"
+    NO_EFFECT = "without effect here"
+    NEEDS_A_PERSON = "needs a person"
+
+
+class Change(NamedTuple):
+    """One line of the migration report."""
+
+    source: Source | None
+    setting: str
+    fate: Fate
+    detail: str
+
+
+@dataclass
+class Edit:
+    """A rule's tools. What they take out of the tree is recorded for `migrate`, and draws a warning in 3.x."""
+
+    generation: Generation
+    problems: Problems
+    changes: list[Change] = field(default_factory=list)
+
+    def renamed(self, node: Node, old: str, new: str) -> None:
+        self.changes.append(Change(node.source, old, Fate.RENAMED, new))
+        if self.generation == 3:
+            self.problems.warning(f"{old} is deprecated.", node.source, f"Use {new}.")
+
+    def no_effect(self, node: Node, setting: str, why: str) -> None:
+        self.changes.append(Change(node.source, setting, Fate.NO_EFFECT, why))
+        self.problems.notice(f"{setting} has no effect: {why}", node.source)
+
+    def error(self, node: Node, message: str, remedy: str | None = None) -> None:
+        self.problems.error(message, node.source, remedy)
+
+    def take_attribute(self, node: Node, name: str, instead: str) -> str | None:
+        """Remove an old attribute and return its value. `instead` names what replaces it."""
+        if name in node.attrs:
+            self.renamed(node, f'"{name}" on <{node.tag}>', instead)
+        return node.attrs.pop(name, None)
+
+    def take_flag(self, node: Node, name: str, instead: str) -> bool | None:
+        return self.flag(node, self.take_attribute(node, name, instead))
+
+    def flag(self, node: Node, text: str | None) -> bool | None:
+        try:
+            return None if text is None or not text.strip() else read_flag(text)
+        except ValueError as error:
+            self.error(node, str(error))
+            return None
+
+    def take_children(self, node: Node, tag: str, instead: str) -> list[Node]:
+        taken = node.find_all(tag)
+        for child in taken:
+            self.renamed(child, f"<{tag}>", instead)
+            node.remove(child)
+        return taken
+
+    def take_child(self, node: Node, tag: str, instead: str) -> Node | None:
+        return next(iter(self.take_children(node, tag, instead)), None)
+
+    def take_text(self, node: Node, tag: str, instead: str) -> str | None:
+        child = self.take_child(node, tag, instead)
+        return None if child is None else child.text
+
+    def rename_attribute(self, node: Node, old: str, new: str) -> None:
+        if (value := self.take_attribute(node, old, f'"{new}"')) is not None:
+            node.attrs.setdefault(new, value)
+
+    def rename_children(self, node: Node, old: str, new: str) -> None:
+        for child in node.find_all(old):
+            self.renamed(child, f"<{old}>", f"<{new}>")
+            child.tag = new
+
+
+def add_matcher(node: Node, tag: str, pattern: str | None, method: str = "basic", **flags: bool | None) -> Node:
+    """Append a TextMatcher element, such as `add_matcher(node, "fieldMatcher", "a,b", "csv", ignoreCase=True)`."""
+    attrs = {} if method == "basic" else {"method": method}
+    return node.add(tag, pattern, **attrs, **{name: "true" for name, value in flags.items() if value})
+
+
+Rewrite = Callable[[Node, Edit], None]
+
+
+class Rule(NamedTuple):
+    apply: Rewrite
+    accepts: tuple[str, ...]
+    becomes: str | None
+
+
+class Refusal(NamedTuple):
+    slot: type
+    reason: str
+    remedy: str
+
+
+RULES: defaultdict[str, list[Rule]] = defaultdict(list)
+REFUSED: dict[str, Refusal] = {}
+
+
+def rewrites(*keys: str, accepts: str = "", becomes: str | None = None) -> Callable[[Rewrite], Rewrite]:
+    """Register a rule for elements by `<tag>`, or for classes by full name.
+
+    `accepts` lists the old spellings that the rule reads, for the published schemas: `"@field fields copy/@overwrite"`.
+    `becomes` is the full name of the component that stands in for classes which have none of their own; the rule's
+    result is native for that component, whose own rules are not run.
+    """
+
+    def register(apply: Rewrite) -> Rewrite:
+        for key in keys:
+            RULES[key].append(Rule(apply, tuple(accepts.split()), becomes))
+        return apply
+
+    return register
+
+
+def refuse(*names: str, slot: type, reason: str, remedy: str) -> None:
+    """Name upstream classes that we know and do not support."""
+    REFUSED.update(dict.fromkeys(names, Refusal(slot, reason, remedy)))

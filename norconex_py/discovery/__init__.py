@@ -1,0 +1,1 @@
+"""Finding URLs: sitemaps, links and canonical links."""

@@ -1,0 +1,1 @@
+"""Turns fetched bytes into text and fields."""

@@ -1,0 +1,53 @@
+"""What is sent to committers, and how sending fails."""
+
+import json
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.document import Document
+from norconex_py.model.metadata import Metadata
+
+
+@dataclass(slots=True)
+class Operation:
+    """An upsert of a document, or its deletion."""
+
+    reference: str
+    metadata: Metadata
+    content: bytes = b""
+    """UTF-8 text, unless the document was left unparsed."""
+    delete: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.content.decode("utf-8", "replace")
+
+
+class Parcel(NamedTuple):
+    """A finished document in the form that the outbox stores. Workers pack it, to spare the main process."""
+
+    reference: str
+    fields: str
+    """A JSON object of lists."""
+    content: bytes
+
+    @classmethod
+    def pack(cls, document: Document) -> Self:
+        return cls(document.reference, json.dumps(dict(document.metadata.items())), document.body.read())
+
+
+class TargetError(UserError):
+    """A target cannot work as configured (a refused login, a missing table), so trying again will not help."""
+
+
+class TargetUnavailableError(TargetError):
+    """A target is down or overloaded. The batch is sent again later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class BatchRefusedError(Exception):
+    """A batch is too large, or holds a document that the target refuses. It is split to find out which."""

@@ -1,0 +1,175 @@
+"""One declaration per component: a dataclass whose fields are its XML.
+
+    @component(IMPORTER + "tagger.impl.TruncateTagger")
+    class TruncateTagger(Handler):
+        '''Cuts long values short.'''
+
+        field_matcher: TextMatcher                      # <fieldMatcher>, required
+        max_length: int = attribute(default=100)        # maxLength="100"
+        '''The string under a field documents it in the reference and the schemas.'''
+
+A field is a child element named after it in camelCase, unless `attribute`, `text` or `items` places it elsewhere.
+Its type says how it is read:
+
+    str, int, float, bool, Path     as Norconex reads them
+    timedelta, DataSize             `5 minutes and 30 seconds`, `10 MB`
+    an Enum                         by name or value, ignoring case, `_` and `-`
+    java.regex.Pattern              with Java's default flags
+    a class with `from_text`        by that class method, which raises ValueError on bad text
+    list[T]                         comma-separated; with `items`, one element each
+    a `@settings` class             from the element's own attributes, text and children
+    a slot from `model.slots`       by `class=`; without it, as the class of the field's default
+    T | None                        a bare `<element/>` gives None
+
+`__post_init__` may check and prepare: a ValueError from it is reported at the element's line. It must leave the
+declared fields as they are and touch neither network nor disk, as it runs again in each worker process. An optional
+method `check(self) -> Iterator[Problem]` reports missing files, missing extras and warnings when a config is loaded.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import MISSING, dataclass
+from enum import Enum, auto
+from typing import Any, NewType, TypeVar, dataclass_transform
+
+from norconex_py.model.tree import Source
+
+HTTP = "com.norconex.collector.http."
+CORE = "com.norconex.collector.core."
+IMPORTER = "com.norconex.importer.handler."
+COMMITTER = "com.norconex.committer."
+NUTCH = "org.apache.nutch."
+OURS = "norconex_py."
+
+DataSize = NewType("DataSize", int)
+"""A number of bytes."""
+
+T = TypeVar("T")
+
+COMPONENTS: dict[str, type] = {}
+"""Every component imported so far, by each of its full names."""
+
+
+class Place(Enum):
+    ELEMENT = auto()
+    ATTRIBUTE = auto()
+    TEXT = auto()
+    ITEMS = auto()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a field stands in the XML."""
+
+    place: Place = Place.ELEMENT
+    name: str | None = None
+    within: str | None = None
+    also: Mapping[str, type] = dataclasses.field(default_factory=dict)
+    no_effect: str | None = None
+
+
+def placement_of(field: dataclasses.Field[Any]) -> Placement:
+    placement: Placement = field.metadata.get("xml", Placement())
+    return placement
+
+
+def _field(placement: Placement, default: Any, default_factory: Any) -> Any:
+    return dataclasses.field(default=default, default_factory=default_factory, metadata={"xml": placement})
+
+
+def element(
+    name: str | None = None, *, default: Any = MISSING, default_factory: Any = MISSING, no_effect: str | None = None
+) -> Any:
+    """A child element. `no_effect` says why an option that upstream has does nothing here; users are told."""
+    return _field(Placement(Place.ELEMENT, name, no_effect=no_effect), default, default_factory)
+
+
+def attribute(
+    name: str | None = None, *, default: Any = MISSING, default_factory: Any = MISSING, no_effect: str | None = None
+) -> Any:
+    return _field(Placement(Place.ATTRIBUTE, name, no_effect=no_effect), default, default_factory)
+
+
+def text(*, default: Any = MISSING, default_factory: Any = MISSING) -> Any:
+    """The element's own text."""
+    return _field(Placement(Place.TEXT), default, default_factory)
+
+
+def items(
+    name: str,
+    *,
+    default_factory: Callable[[], Any],
+    within: str | None = None,
+    also: Mapping[str, type] | None = None,
+    no_effect: str | None = None,
+) -> Any:
+    """A list with one `<name>` element an item, inside a `<within>` element if that is given.
+
+    `also` maps further tags that may stand among the items, in order, to their `@settings` classes.
+    """
+    placement = Placement(Place.ITEMS, name, within, {} if also is None else also, no_effect)
+    return _field(placement, MISSING, default_factory)
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(element, attribute, text, items, dataclasses.field))
+def settings(cls: type[T]) -> type[T]:
+    """Declare a class that is read from an XML element."""
+    cls = dataclass(kw_only=True)(cls)
+    cls.__reduce__ = _reduce  # type: ignore[method-assign,assignment]
+    return cls
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(element, attribute, text, items, dataclasses.field))
+def component(*names: str) -> Callable[[type[T]], type[T]]:
+    """Declare a class that `class=` can name, by these full names; the first is its native one.
+
+    It fits the slots whose protocols it inherits from.
+    """
+
+    def register(cls: type[T]) -> type[T]:
+        cls = settings(cls)
+        COMPONENTS.update(dict.fromkeys(names, cls))
+        return cls
+
+    return register
+
+
+def _declared(instance: Any) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance) if field.init}
+
+
+def _reduce(instance: Any) -> tuple[Any, ...]:
+    # Only the declaration travels to a worker process; caches, locks and compiled forms are made again there.
+    return _rebuild, (type(instance), _declared(instance), origin_of(instance))
+
+
+def _rebuild(cls: type[T], values: dict[str, Any], origin: Source | None) -> T:
+    instance = cls(**values)
+    set_origin(instance, origin)
+    return instance
+
+
+def set_origin(instance: object, origin: Source | None) -> None:
+    vars(instance)["_origin"] = origin
+
+
+def origin_of(instance: object) -> Source | None:
+    """Where the user configured this; None for a default."""
+    return getattr(instance, "_origin", None)
+
+
+def describe(instance: object) -> str:
+    """A component as a verdict names it: `RegexReferenceFilter at config.xml:12`."""
+    origin = origin_of(instance)
+    return type(instance).__name__ + (f" at {origin}" if origin else "")
+
+
+def parts_of(value: object) -> Iterator[object]:
+    """A configured object and everything configured inside it, outermost first."""
+    if isinstance(value, list):
+        for item in value:
+            yield from parts_of(item)
+    elif value is not None:
+        yield value
+        if dataclasses.is_dataclass(value):
+            yield from parts_of(list(_declared(value).values()))

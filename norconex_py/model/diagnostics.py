@@ -1,0 +1,73 @@
+"""What is wrong with a user's input, where, and what to do about it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from enum import StrEnum
+
+from norconex_py.model.tree import Source
+
+
+class UserError(Exception):
+    """A failure that the user can mend. The command line prints its message, with no traceback."""
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTICE = "notice"
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Severity
+    message: str
+    source: Source | None = None
+    remedy: str | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.source}: " if self.source else ""
+        return f"{place}{self.severity}: {self.message}" + (f" {self.remedy}" if self.remedy else "")
+
+
+class ConfigError(UserError):
+    """A config cannot be used. `problems` holds everything that was found, warnings too."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Problems:
+    """Gathers problems so that all are reported in one go, each once."""
+
+    def __init__(self) -> None:
+        self._found: dict[Problem, None] = {}
+
+    def __iter__(self) -> Iterator[Problem]:
+        return iter(self._found)
+
+    def add(self, problem: Problem) -> None:
+        self._found[problem] = None
+
+    def error(self, message: str, source: Source | None, remedy: str | None = None) -> None:
+        self.add(Problem(Severity.ERROR, message, source, remedy))
+
+    def warning(self, message: str, source: Source | None, remedy: str | None = None) -> None:
+        self.add(Problem(Severity.WARNING, message, source, remedy))
+
+    def notice(self, message: str, source: Source | None, remedy: str | None = None) -> None:
+        self.add(Problem(Severity.NOTICE, message, source, remedy))
+
+    def raise_errors(self) -> None:
+        if any(problem.severity is Severity.ERROR for problem in self):
+            raise ConfigError(*self)
+
+
+def did_you_mean(typed: str, names: Iterable[str]) -> str | None:
+    by_lower_case = {name.lower(): name for name in names}
+    close = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.7)
+    return f'Did you mean "{by_lower_case[close[0]]}"?' if close else None

@@ -1,0 +1,100 @@
+"""A page or file on its way from the server to the index."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from norconex_py.model.body import EMPTY, Body
+from norconex_py.model.charsets import decode
+from norconex_py.model.http import Headers
+from norconex_py.model.metadata import Metadata
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
+
+    from norconex_py.model.verdict import Verdict
+
+
+class Document:
+    """Content with its fields. Decoding and HTML parsing happen once, however many components ask."""
+
+    def __init__(
+        self,
+        reference: str,
+        body: Body = EMPTY,
+        metadata: Metadata | None = None,
+        *,
+        content_type: str | None = None,
+        charset: str | None = None,
+        headers: Headers | None = None,
+    ) -> None:
+        self.reference = reference
+        self.metadata = Metadata() if metadata is None else metadata
+        self.content_type = content_type
+        """The media type, without parameters."""
+        self.charset = charset
+        """The charset of `body` as it is now, by Java's name."""
+        self.headers = Headers() if headers is None else headers
+        """The response's headers, whatever handlers have done to the fields."""
+        self.parsed = False
+        """Whether the content is now the extracted text."""
+        self.children: list[Document] = []
+        """Documents split off this one. The importer takes them from here and imports each."""
+        self._body: Body | None = body
+        self._text: str | None = None
+        self._html: LexborHTMLParser | None = None
+
+    @property
+    def body(self) -> Body:
+        if self._body is None:
+            self._body = Body(self.text.encode("utf-8", "replace"))
+        return self._body
+
+    @body.setter
+    def body(self, body: Body) -> None:
+        self._body, self._text, self._html = body, None, None
+
+    @property
+    def text(self) -> str:
+        """The content as text. Setting it makes the content UTF-8."""
+        if self._text is None:
+            self._text = decode(self.body.read(), self.charset)
+        return self._text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._body, self._text, self._html, self.charset = None, text, None, "UTF-8"
+
+    @property
+    def html(self) -> LexborHTMLParser:
+        """The content as an HTML5 tree. It is shared: to change the content, parse a copy and set `text`."""
+        if self._html is None:
+            from selectolax.lexbor import LexborHTMLParser
+
+            self._html = LexborHTMLParser(self.text)
+        return self._html
+
+    def __repr__(self) -> str:
+        return f"Document({self.reference!r})"
+
+
+class Link(NamedTuple):
+    url: str
+    """Absolute, and not yet normalized."""
+    fields: tuple[tuple[str, str], ...] = ()
+    """Fields for the linked document, such as `collector.referrer-link-text`."""
+
+
+class RobotsMeta(NamedTuple):
+    noindex: bool = False
+    nofollow: bool = False
+
+
+class Imported(NamedTuple):
+    """What the importer made of a document, or of one split off it."""
+
+    document: Document
+    refusal: Verdict | None = None
+    """Why it is not to be committed: state REJECTED by a rule, or FAILED when it could not be read."""
+    unparsed_type: str | None = None
+    """Its media type, if no parser gives text for that."""

@@ -1,0 +1,56 @@
+"""What is remembered about a URL from run to run. Times are seconds since the epoch."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class SitemapEntry(NamedTuple):
+    url: str
+    lastmod: str | None = None
+    """ISO 8601 with an offset, whatever form the sitemap used."""
+    changefreq: str | None = None
+    priority: float | None = None
+
+
+class Visit(Enum):
+    """How a fetch ended, for a revisit policy."""
+
+    FIRST = auto()
+    CHANGED = auto()
+    UNCHANGED = auto()
+    FAILED = auto()
+    GONE = auto()
+
+
+@dataclass(slots=True)
+class History:
+    depth: int = 0
+    content_type: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    metadata_checksum: str | None = None
+    document_checksum: str | None = None
+    fetched_at: float | None = None
+    """The last time that the server gave or confirmed the page; None if it never did, or the page has since gone."""
+    changed_at: float | None = None
+    committed_at: float | None = None
+    """None unless the index holds the document."""
+    children: int = 0
+    """How many documents were split off it."""
+    revisits: int = 0
+    """Fetches that could be compared with the one before."""
+    changes: int = 0
+    """How many of those found a change."""
+    watched: float = 0.0
+    """The seconds that those comparisons span."""
+    failures: int = 0
+    """Bad results in a row."""
+    interval: float | None = None
+    due_at: float | None = None
+    """Like `interval`, the revisit policy's own to keep."""
+
+    @property
+    def indexed(self) -> bool:
+        """Whether the index holds the document, or any that was split off it."""
+        return self.committed_at is not None or self.children > 0

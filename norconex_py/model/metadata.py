@@ -1,0 +1,101 @@
+"""A document's fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, ItemsView, Iterable, Iterator
+from enum import Enum
+
+REFERENCE = "document.reference"
+CONTENT_TYPE = "document.contentType"
+CONTENT_ENCODING = "document.contentEncoding"
+CONTENT_FAMILY = "document.contentFamily"
+
+
+class OnSet(Enum):
+    """What happens to the values that a field already has."""
+
+    APPEND = "append"
+    PREPEND = "prepend"
+    REPLACE = "replace"
+    OPTIONAL = "optional"
+
+
+class Metadata:
+    """Names with lists of text values. Where names ignore case, the first spelling is kept."""
+
+    __slots__ = ("_spellings", "_values")
+
+    def __init__(self, values: dict[str, list[str]] | None = None, *, case_sensitive: bool = True) -> None:
+        self._values: dict[str, list[str]] = {}
+        self._spellings: dict[str, str] | None = None if case_sensitive else {}
+        if values and case_sensitive:
+            self._values = values
+        elif values:
+            for name, more in values.items():
+                self.add(name, *more)
+
+    @property
+    def case_sensitive(self) -> bool:
+        return self._spellings is None
+
+    def _spelling(self, name: str) -> str:
+        return name if self._spellings is None else self._spellings.get(name.lower(), name)
+
+    def _claim(self, name: str) -> str:
+        return name if self._spellings is None else self._spellings.setdefault(name.lower(), name)
+
+    def get(self, name: str) -> list[str]:
+        """The field's values; none if it is absent. Change them with `set`, not in place."""
+        return self._values.get(self._spelling(name), [])
+
+    def first(self, name: str) -> str | None:
+        values = self.get(name)
+        return values[0] if values else None
+
+    def set(self, name: str, *values: str) -> None:
+        self._values[self._claim(name)] = list(values)
+
+    def add(self, name: str, *values: str) -> None:
+        self._values.setdefault(self._claim(name), []).extend(values)
+
+    def put(self, name: str, values: Iterable[str], on_set: OnSet = OnSet.APPEND) -> None:
+        if on_set is OnSet.APPEND:
+            self.add(name, *values)
+        elif on_set is OnSet.PREPEND:
+            self.set(name, *values, *self.get(name))
+        elif on_set is OnSet.REPLACE or not self.get(name):
+            self.set(name, *values)
+
+    def remove(self, name: str) -> list[str]:
+        """Drop a field, and return the values that it had."""
+        if self._spellings is not None:
+            name = self._spellings.pop(name.lower(), name)
+        return self._values.pop(name, [])
+
+    def retain(self, wanted: Callable[[str], object]) -> None:
+        for name in [name for name in self._values if not wanted(name)]:
+            self.remove(name)
+
+    def items(self) -> ItemsView[str, list[str]]:
+        return self._values.items()
+
+    def to_dict(self) -> dict[str, list[str]]:
+        return {name: list(values) for name, values in self._values.items()}
+
+    def copy(self) -> Metadata:
+        return Metadata(self.to_dict(), case_sensitive=self.case_sensitive)
+
+    def __contains__(self, name: str) -> bool:
+        return self._spelling(name) in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Metadata) and self._values == other._values
+
+    def __repr__(self) -> str:
+        return f"Metadata({self._values!r})"

@@ -1,0 +1,49 @@
+"""Passwords, keys and tokens, kept out of everything that we print."""
+
+from typing import Self
+
+MASK = "********"
+# Masking every "a" or "12" in a log would ruin it, and would give the secret away.
+_SHORTEST_MASKED = 4
+
+_known: set[str] = set()
+
+
+class Secret:
+    """Text that shows as asterisks. Call `reveal` only at the point of use."""
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+        if len(value) >= _SHORTEST_MASKED:
+            _known.add(value)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        return cls(text)
+
+    def reveal(self) -> str:
+        return self._value
+
+    def __repr__(self) -> str:
+        return MASK
+
+    def __bool__(self) -> bool:
+        return bool(self._value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and other._value == self._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self._value,)
+
+
+def mask_secrets(text: str) -> str:
+    """Hide every secret that this process has seen. For text that we did not compose, such as a library's error."""
+    for value in sorted(_known, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return text

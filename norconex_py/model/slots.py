@@ -1,0 +1,246 @@
+"""The places in a config where `class=` puts a component, each as a protocol.
+
+A component inherits from the protocol of each slot that it fits. Any component may also have:
+
+- `start(self, crawl: Crawl)` and `close(self)`, called in the main process before and after a crawler's run;
+- `observe(self, response: Response)`, called from the fetching threads with every response, robots.txt too;
+- `stateless: ClassVar[bool]`. Pages are digested in worker processes, on copies of the components that are never
+  started, unless one of them is not stateless. Ours are unless they say otherwise; a user's class is not.
+"""
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import Protocol
+
+from norconex_py.model.commits import Operation
+from norconex_py.model.document import Document, Imported, Link, RobotsMeta
+from norconex_py.model.events import Event
+from norconex_py.model.filters import OnMatch
+from norconex_py.model.history import History, SitemapEntry, Visit
+from norconex_py.model.http import Request, Response
+from norconex_py.model.pacing import Pacing
+from norconex_py.model.verdict import State
+
+
+class Crawl(Protocol):
+    """A running crawler, as its components see it. Safe to use from any thread."""
+
+    collector_id: str
+    crawler_id: str
+    work_dir: Path
+    """This crawler's own folder."""
+    temp_dir: Path
+    user_agent: str
+    start_sites: Collection[str]
+    """`scheme://host[:port]` of every start URL and start sitemap."""
+    stopping: threading.Event
+
+    def fetch(self, request: Request) -> Response:
+        """Fetch with the crawler's fetchers. All but robots.txt waits for its turn. May raise InterruptedFetchError."""
+
+    def stop(self, reason: str) -> None:
+        """End the run cleanly; the next start resumes it."""
+
+    def delete(self, reference: str, reason: str, *, even_if_never_committed: bool = False) -> None:
+        """Have a document deleted at the end of the run, unless the run finds it in good health."""
+
+    def emit(self, event: Event) -> None: ...
+
+
+class StartUrlsProvider(Protocol):
+    def start_urls(self) -> Iterable[str]: ...
+
+
+class UrlNormalizer(Protocol):
+    def normalize(self, url: str) -> str | None:
+        """None drops the URL."""
+
+
+class UrlFilter(Protocol):
+    """For `<referenceFilters>`."""
+
+    on_match: OnMatch
+
+    def matches_url(self, url: str) -> bool: ...
+
+
+class DocumentFilter(Protocol):
+    """For `<metadataFilters>`, where the content may not be there yet, and `<documentFilters>`."""
+
+    on_match: OnMatch
+
+    def matches(self, doc: Document) -> bool: ...
+
+
+class DelayResolver(Protocol):
+    @property
+    def pacing(self) -> Pacing:
+        return Pacing()
+
+    def delay(self, url: str, crawl_delay: float | None) -> float:
+        """Seconds between the request before and this one. `crawl_delay` is robots.txt's, if it is to be obeyed."""
+
+
+class RobotRules(Protocol):
+    """One site's robots.txt, for our agent."""
+
+    @property
+    def crawl_delay(self) -> float | None: ...
+
+    @property
+    def sitemaps(self) -> Sequence[str]: ...
+
+    @property
+    def unreachable(self) -> str | None:
+        """Why the file could not be had. The site must not be crawled meanwhile."""
+
+    @property
+    def ask_again_in(self) -> float | None:
+        """Seconds from now until the provider should be asked again; None if not in this run."""
+
+    def refusal(self, url: str) -> str | None:
+        """The rule that forbids the URL, in words; None if it is allowed."""
+
+
+class RobotsTxtProvider(Protocol):
+    def rules_for(self, url: str) -> RobotRules:
+        """Makes at most one attempt to fetch, and never sleeps. Called from many threads."""
+
+
+@dataclass
+class SitemapReport:
+    location: str
+    accepted: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Counts by reason."""
+    failure: str | None = None
+    """Why it could not be read to its end. A guessed location that does not exist gets no report at all."""
+
+
+class SitemapResolver(Protocol):
+    def resolve(
+        self, root: str, locations: Sequence[str], add: Callable[[SitemapEntry], None], *, from_start_urls: bool
+    ) -> list[SitemapReport]:
+        """Hand every URL in a site's sitemaps to `add`. Called once a run for each root, from many threads.
+
+        `locations` are start URLs, to be read and no others; or else robots.txt's, to be read with the usual paths.
+        """
+
+    def stop(self) -> None:
+        """Make every `resolve` under way return soon."""
+
+
+class Fetcher(Protocol):
+    def accepts(self, request: Request) -> bool:
+        return True
+
+    def fetch(self, request: Request) -> Response:
+        """Called from many threads. A failure is a response too."""
+
+
+class RedirectUrlProvider(Protocol):
+    def target(self, response: Response) -> str | None:
+        """The absolute URL that a response redirects to."""
+
+
+class CanonicalLinkDetector(Protocol):
+    def from_headers(self, doc: Document) -> str | None:
+        """The absolute canonical URL."""
+
+    def from_content(self, doc: Document) -> str | None: ...
+
+
+class RobotsMetaProvider(Protocol):
+    def read(self, doc: Document) -> RobotsMeta: ...
+
+
+class LinkExtractor(Protocol):
+    def extract(self, doc: Document) -> Iterable[Link]: ...
+
+
+class Checksummer(Protocol):
+    def checksum(self, doc: Document) -> str | None:
+        """None if there is nothing to go by, which counts as a change."""
+
+
+class MetadataChecksummer(Checksummer, Protocol):
+    """Sees a document's headers and fields before it is imported."""
+
+
+class DocumentChecksummer(Checksummer, Protocol):
+    """Sees a document after it is imported."""
+
+
+class DocumentProcessor(Protocol):
+    def process(self, doc: Document) -> None: ...
+
+
+class ImporterHandler(Protocol):
+    """A tagger, transformer, splitter or filter."""
+
+    def handle(self, doc: Document) -> None: ...
+
+
+class Condition(Protocol):
+    def holds(self, doc: Document) -> bool: ...
+
+
+class DocumentParser(Protocol):
+    def parse(self, doc: Document) -> None:
+        """Replace the content with its text, add the fields that it holds, and add embedded documents as children."""
+
+
+class DocumentParserFactory(Protocol):
+    def parser_for(self, doc: Document) -> DocumentParser | None:
+        """None leaves the content as it is."""
+
+
+class ResponseProcessor(Protocol):
+    def process_response(self, results: list[Imported]) -> None:
+        """Sees, and may change, all that the importer made of one document."""
+
+
+class RecrawlableResolver(Protocol):
+    """A revisit policy. Times are seconds since the epoch."""
+
+    def next_visit(self, url: str, history: History, sitemap: SitemapEntry | None) -> float:
+        """When a URL that was tried before is due: 0 for at once, infinity for never. Changes nothing."""
+
+    def plan(self, pages: Iterable[tuple[str, History, SitemapEntry | None]]) -> None:
+        """Look at every known page before a run, to share out a budget. `pages` can be read more than once."""
+        return None
+
+    def visited(self, url: str, history: History, visit: Visit, now: float) -> None:
+        """Update `interval` and `due_at`. The rest of `history` already includes this visit."""
+        return None
+
+
+class SpoiledStrategy(Enum):
+    DELETE = "DELETE"
+    GRACE_ONCE = "GRACE_ONCE"
+    IGNORE = "IGNORE"
+
+
+class SpoiledReferenceStrategizer(Protocol):
+    def strategy(self, url: str, state: State) -> SpoiledStrategy: ...
+
+
+class Committer(Protocol):
+    def commit(self, batch: Sequence[Operation]) -> Mapping[str, str] | None:
+        """Apply a batch, in which each reference stands once. It may come again after a crash.
+
+        Returns the target's reasons for the references that it refused, or raises one of `model.commits`' errors.
+        """
+
+
+class EventListener(Protocol):
+    def accept(self, event: Event) -> None:
+        """Called for one event at a time."""
+
+
+class DataStoreEngine(Protocol):
+    def store_url(self) -> str | None:
+        """A PostgreSQL URL, or None for SQLite in the work folder."""

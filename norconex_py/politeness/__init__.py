@@ -1,0 +1,1 @@
+"""What site owners ask of us: delays, robots.txt and robots meta tags."""

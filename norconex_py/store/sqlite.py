@@ -1,0 +1,101 @@
+"""The store's database as one SQLite file."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from norconex_py.store.database import Database, Row, StoreError
+
+_TYPES = {"serial": "INTEGER PRIMARY KEY", "blob": "BLOB", "real": "REAL"}
+_CACHE_KIB = 32_000
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
+        try:
+            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        self.query(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        self.query("PRAGMA query_only = ON" if read_only else "PRAGMA synchronous = FULL")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.execute(self._begin)
+            try:
+                yield
+                self.execute("COMMIT")
+            except BaseException:
+                with suppress(sqlite3.Error):
+                    self._connection.rollback()
+                raise
+
+    def query(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        try:
+            with self._lock:
+                return self._connection.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        try:
+            with self._lock:
+                return self._connection.execute(sql, values).rowcount
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        try:
+            with self.transaction():
+                self._connection.executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            raise self._explained(error) from error
+
+    def define(self, statements: Iterable[str]) -> None:
+        with self._lock:
+            if not self._connection.in_transaction:
+                self.query("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for statement in statements:
+                    self.execute(statement.format_map(_TYPES))
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?", (name,)))
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, even while another process writes."""
+        copy = sqlite3.connect(path)
+        try:
+            with self._lock:
+                self._connection.backup(copy)
+        except sqlite3.Error as error:
+            raise self._explained(error) from error
+        finally:
+            copy.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _explained(self, error: sqlite3.Error) -> StoreError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_FULL" or name.startswith("SQLITE_IOERR"):
+            return StoreError(
+                f"Cannot write {self.path}: the disk is full or failing ({error}). "
+                "Nothing is lost: make room, then start again to resume."
+            )
+        if name in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            return StoreError(
+                f"{self.path} is damaged ({error}). Restore it from a backup, or remove it to start over."
+            )
+        return StoreError(f"The crawl store {self.path} failed: {error}.")
