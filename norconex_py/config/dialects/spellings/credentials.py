@@ -1,0 +1,50 @@
+"""The flat spellings of a login: `<authUsername>`, `<proxyPassword>`, `<passwordKeySource>` and the like."""
+
+from norconex_py.config.dialects.rules import Edit
+from norconex_py.model.tree import Node
+
+_PLACES = {
+    "Username": "username",
+    "Password": "password",
+    "PasswordKey": "passwordKey/value",
+    "PasswordKeySource": "passwordKey/source",
+    "PasswordKeySize": "passwordKey/size",
+}
+_PROXY_PLACES = {"proxyHost": "host/name", "proxyPort": "host/port", "proxyScheme": "scheme", "proxyRealm": "realm"}
+
+
+def _tag(prefix: str, name: str) -> str:
+    return prefix + name if prefix else name[0].lower() + name[1:]
+
+
+def flat_credentials(prefix: str = "") -> str:
+    """The tags that `nest_credentials` reads, for a rule's `accepts`."""
+    return " ".join(_tag(prefix, name) for name in _PLACES)
+
+
+FLAT_PROXY = f"{' '.join(_PROXY_PLACES)} {flat_credentials('proxy')}"
+"""The tags that `nest_proxy` reads."""
+
+
+def move_child(node: Node, edit: Edit, tag: str, path: str) -> None:
+    """Move `<tag>` down to a path such as `host/name`. An empty one is dropped, as it sets nothing."""
+    child = edit.take_child(node, tag, "".join(f"<{step}>" for step in path.split("/")))
+    if child is None or not (child.text or child.children):
+        return
+    *parents, child.tag = path.split("/")
+    for parent in parents:
+        node = node.ensure(parent)
+    node.children.append(child)
+
+
+def nest_credentials(node: Node, edit: Edit, prefix: str = "", into: str = "credentials") -> None:
+    """Turn `<PREFIXUsername>`, `<PREFIXPassword>`, `<PREFIXPasswordKey>`... into the element at the path `into`."""
+    for name, place in _PLACES.items():
+        move_child(node, edit, _tag(prefix, name), f"{into}/{place}")
+
+
+def nest_proxy(node: Node, edit: Edit, into: str = "proxySettings") -> None:
+    """Turn `<proxyHost>`, `<proxyUsername>`... into `<proxySettings>`."""
+    for tag, place in _PROXY_PLACES.items():
+        move_child(node, edit, tag, f"{into}/{place}")
+    nest_credentials(node, edit, "proxy", f"{into}/credentials")
