@@ -1,0 +1,115 @@
+"""From a config file to its tree: variables, generation, template, XML."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from norconex_py.config.generation import Guess, guess_generation
+from norconex_py.config.templating import ConfigTemplate, Generation, source_of
+from norconex_py.config.variables import read_variables, variable_files
+from norconex_py.config.xmltree import XmlDocument, parse_document, read_xml_text
+from norconex_py.java.velocity import Rendering, Undefined
+from norconex_py.model.diagnostics import ConfigError, Problems, did_you_mean
+from norconex_py.model.tree import Node
+
+_MAX_UNDEFINED_WARNINGS = 100
+_COMMAND_TOKENS = {"INPUT", "OUTPUT", "INPUT_META", "OUTPUT_META", "REFERENCE"}
+# Scripts, shell commands, SQL and some components have a `$name` or `${name}` of their own.
+_OWN_DOLLARS = re.compile(r"command|\w*[Ss]cript|\w*SQL")
+_NAMED_GROUP = re.compile(r"\(\?P?<(\w+)>")
+
+
+@dataclass(frozen=True)
+class Reading:
+    root: Node
+    generation: Generation
+    ambiguous: bool
+    """Nothing showed which generation it is, so it was read as 3.x."""
+    files: list[Path]
+    """Every file that was read, the config first."""
+    from_environment: dict[str, str]
+    """The variables whose printed value came from the environment. They may be secrets."""
+
+
+def read_config(
+    path: Path,
+    problems: Problems,
+    *,
+    variables_file: Path | None = None,
+    properties: Mapping[str, str] | None = None,
+    environment: Mapping[str, str] | None = None,
+    generation: Generation | None = None,
+) -> Reading:
+    """Warnings go to `problems`. A file that cannot be read, rendered or parsed is a `ConfigError`.
+
+    `properties` are the `-Dname=value` options. `environment` is the process's own unless it is given.
+    """
+    text = read_xml_text(path)
+    sources = variable_files(path, variables_file, problems)
+    variables = {name: value for source in sources for name, value in read_variables(source).items()}
+    properties = properties or {}
+    guess = Guess(generation, False) if generation else guess_generation(text, path, {**variables, **properties})
+    template = ConfigTemplate(guess.generation, properties, os.environ if environment is None else environment)
+    try:
+        rendering = template.render(text, path, variables)
+        document = parse_document(rendering.text, lambda offset: source_of(rendering.place_at(offset)))
+    except ConfigError as error:
+        raise ConfigError(*problems, *error.problems) from None
+    _warn_of_undefined(rendering, document, rendering.names | set(properties), problems)
+    files = list(dict.fromkeys([path, *sources, *template.files]))
+    return Reading(document.root, guess.generation, guess.ambiguous, files, template.from_environment)
+
+
+def _warn_of_undefined(rendering: Rendering, document: XmlDocument, names: frozenset[str], problems: Problems) -> None:
+    if not rendering.undefined:
+        return
+    groups = {name for node in document.root.walk() for name in _NAMED_GROUP.findall(_own_text(node))}
+    seen = set()
+    for reference in rendering.undefined:
+        if (reference.typed, reference.place) in seen or reference.name in _COMMAND_TOKENS | groups:
+            continue
+        if len(seen) >= _MAX_UNDEFINED_WARNINGS:
+            break
+        node = _holder(reference, document)
+        if node is not None or reference.offset is None:
+            seen.add((reference.typed, reference.place))
+        if node is not None and not _belongs_to_component(reference, node, names):
+            message, remedy = _explain(reference, names)
+            problems.warning(message, source_of(reference.place), remedy)
+
+
+def _own_text(node: Node) -> str:
+    return " ".join([node.text or "", *node.attrs.values()])
+
+
+def _holder(reference: Undefined, document: XmlDocument) -> Node | None:
+    if reference.offset is not None:
+        return document.node_at(reference.offset)
+    return next((node for node in document.root.walk() if reference.typed in _own_text(node)), None)
+
+
+def _belongs_to_component(reference: Undefined, node: Node, names: frozenset[str]) -> bool:
+    if reference.typed.startswith("#"):
+        return False
+    if node.tag == "url":  # OData: `/$metadata`, `?$filter=...`
+        return bool(re.search(rf"[?&]{re.escape(reference.typed)}=|/\$metadata\b", node.text or "")) and (
+            "{" not in reference.typed and not did_you_mean(reference.name, names)
+        )
+    return bool(_OWN_DOLLARS.fullmatch(node.tag))
+
+
+def _explain(reference: Undefined, names: frozenset[str]) -> tuple[str, str]:
+    typed, name = reference.typed, reference.name
+    outcome = "nothing is inserted" if typed.startswith("#") else "it stays as typed"
+    if name in names and "." in name:
+        return f"{typed} has no value, so {outcome}.", "A 2.x config cannot reach a name that has a dot: rename it."
+    root = re.split(r"[.-]", name)[0]
+    if reference.has_root or (root != name and root in names):
+        remedy = f'If what follows "${root}" is plain text, write "${{{root}}}".'
+        return f"{typed} has no value, so {outcome}.", remedy
+    remedy = did_you_mean(name, names - {name}) or f"Define it in a variables file, or pass -D{name}=VALUE."
+    return f'The variable "{name}" is not defined, so {typed} ' + (
+        "inserts nothing." if typed[0] == "#" else "stays as typed."
+    ), remedy

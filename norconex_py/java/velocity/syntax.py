@@ -1,0 +1,163 @@
+"""The tree that a template is parsed into."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Dialect(Enum):
+    V1 = "1.7"
+    V2 = "2.3"
+
+
+class Place(NamedTuple):
+    file: Path
+    line: int
+
+
+class TemplateError(ValueError):
+    """A template that cannot be parsed or rendered."""
+
+    def __init__(self, message: str, place: Place) -> None:
+        super().__init__(f"{place.file}:{place.line}: {message}")
+        self.message = message
+        self.place = place
+
+
+@dataclass(slots=True)
+class Constant:
+    value: str | int | float | bool | None
+
+
+@dataclass(slots=True)
+class Interpolation:
+    body: Body
+
+
+@dataclass(slots=True)
+class ListOf:
+    items: list[Expression]
+
+
+@dataclass(slots=True)
+class MapOf:
+    entries: list[tuple[Expression, Expression]]
+
+
+@dataclass(slots=True)
+class RangeOf:
+    first: Expression
+    last: Expression
+
+
+@dataclass(slots=True)
+class Unary:
+    operator: str
+    operand: Expression
+
+
+@dataclass(slots=True)
+class Binary:
+    operator: str
+    left: Expression
+    right: Expression
+
+
+@dataclass(slots=True)
+class Call:
+    name: str
+    arguments: list[Expression]
+
+
+@dataclass(slots=True)
+class Index:
+    key: Expression
+
+
+@dataclass(slots=True)
+class Reference:
+    """`$name.property.call()[index]`; a plain string among the steps is a property."""
+
+    place: Place
+    typed: str
+    name: str
+    steps: list[str | Call | Index]
+    quiet: bool = False
+    fallback: Expression | None = None
+    backslashes: int = 0
+
+    @property
+    def dotted_name(self) -> str | None:
+        """The whole reference as one name, if it has no call or index."""
+        properties = [step for step in self.steps if isinstance(step, str)]
+        return ".".join([self.name, *properties]) if len(properties) == len(self.steps) else None
+
+
+@dataclass(slots=True)
+class Text:
+    place: Place
+    text: str
+
+
+@dataclass(slots=True)
+class Assignment:
+    place: Place
+    target: Reference
+    value: Expression
+
+
+@dataclass(slots=True)
+class Choice:
+    place: Place
+    branches: list[tuple[Expression, Body]]
+
+
+@dataclass(slots=True)
+class Foreach:
+    place: Place
+    name: str
+    items: Expression
+    body: Body
+    otherwise: Body
+
+
+@dataclass(slots=True)
+class Definition:
+    place: Place
+    name: str
+    body: Body
+
+
+@dataclass(slots=True)
+class Command:
+    """`#parse`, `#include`, `#evaluate`, `#break` or `#stop`."""
+
+    place: Place
+    name: str
+    arguments: list[Expression]
+
+
+@dataclass(slots=True)
+class MacroCall:
+    """`#name(...)`. Unless a macro has that name it is only text, so a `fault` in its arguments waits until then."""
+
+    place: Place
+    typed: str
+    name: str
+    arguments: list[Expression]
+    body: Body | None = None
+    fault: TemplateError | None = None
+
+
+@dataclass(slots=True)
+class Macro:
+    parameters: list[tuple[str, Expression | None]]
+    body: Body
+
+
+Expression = Constant | Interpolation | ListOf | MapOf | RangeOf | Unary | Binary | Reference
+Statement = Text | Reference | Assignment | Choice | Foreach | Definition | Command | MacroCall
+Body = list[Statement]
