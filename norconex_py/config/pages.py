@@ -7,6 +7,7 @@ from norconex_py.discovery.html_links import HtmlLinkExtractor
 from norconex_py.importer.pipeline import Importer
 from norconex_py.model.declare import attribute, element, items, settings
 from norconex_py.model.matching import TextMatcher
+from norconex_py.model.metadata import FieldNames
 from norconex_py.model.slots import (
     CanonicalLinkDetector,
     DocumentChecksummer,
@@ -27,11 +28,6 @@ class KeptLinks(Enum):
     INSCOPE = "INSCOPE"
     OUTSCOPE = "OUTSCOPE"
     MAXDEPTH = "MAXDEPTH"
-
-
-class FieldNames(Enum):
-    NORCONEX3 = "norconex3"
-    NORCONEX2 = "norconex2"
 
 
 @settings

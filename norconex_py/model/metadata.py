@@ -11,6 +11,13 @@ CONTENT_ENCODING = "document.contentEncoding"
 CONTENT_FAMILY = "document.contentFamily"
 
 
+class FieldNames(Enum):
+    """Whose `collector.*` and `document.embedded.*` fields documents get."""
+
+    NORCONEX3 = "norconex3"
+    NORCONEX2 = "norconex2"
+
+
 class OnSet(Enum):
     """What happens to the values that a field already has."""
 

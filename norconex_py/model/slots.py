@@ -37,6 +37,8 @@ class Crawl(Protocol):
     start_sites: Collection[str]
     """`scheme://host[:port]` of every start URL and start sitemap."""
     stopping: threading.Event
+    listening: bool
+    """Whether anyone hears `emit`. If not, events need not be made."""
 
     def fetch(self, request: Request) -> Response:
         """Fetch with the crawler's fetchers. All but robots.txt waits for its turn. May raise InterruptedFetchError."""

@@ -27,6 +27,7 @@ class BareCrawl:
     events: list = field(default_factory=list)
     deletions: list = field(default_factory=list)
     fetchers: object = None
+    listening: bool = True
 
     @property
     def temp_dir(self):

@@ -82,7 +82,7 @@ class SimpleDateFormat:
                     return None
                 zone, at = read_zone
                 continue
-            if not (read := self._read(token, following, text, start, at + token.width)):
+            if not (read := self._read(token, following, text, at, start)):
                 return None
             value, at = read
             if token.letter in "yY" and token.width <= 2 and at - start == 2 and text[start] != "-":
@@ -126,10 +126,11 @@ class SimpleDateFormat:
             "S": millis % 1000,
         }
 
-    def _read(self, field: Field, following: Field | str, text: str, start: int, end: int) -> tuple[int, int] | None:
-        """A field's value and where it ends. `end` binds only a number that touches the next number."""
+    def _read(self, field: Field, following: Field | str, text: str, at: int, start: int) -> tuple[int, int] | None:
+        """A field's value and where it ends. Only a number may start after blanks."""
         if names := self._names(field):
-            return self._read_name(field, names, text, start, dot_follows=str(following).startswith("."))
+            return self._read_name(field, names, text, at, dot_follows=str(following).startswith("."))
+        end = at + field.width  # The width binds only a number that touches the next number.
         if isinstance(following, str) or following.letter in "zZX" or self._names(following):
             end = len(text)
         found = _NUMBER.match(text, start, end) if end <= len(text) else None
@@ -141,8 +142,8 @@ class SimpleDateFormat:
         if is_month:
             choices += [*self._locale.months, *self._locale.months_alone]
         rest = text[at : at + 40].lower()
-        # Java's releases disagree on whether abbreviations end with a dot in other languages, so it is optional.
-        loose_dot = not self._locale.name.startswith("en")
+        # Java's releases disagree on whether abbreviations end with a dot in other locales, so it is optional.
+        loose_dot = self._locale.name != "en_US"
         stems = [(name.lower().removesuffix("."), value) for row in choices for value, name in enumerate(row)]
         size, value = max(((len(stem), value) for stem, value in stems if rest.startswith(stem)), default=(0, 0))
         if not size:

@@ -20,10 +20,10 @@ _OFFSET_ID = re.compile(r"(?:UTC|GMT|UT)?([+-])(?:(\d)|(\d\d)(?:(:?)([0-5]\d)(?:
 _ABBREVIATIONS = """
     UTC UTC, UTC GMT, America/St_Johns NST NDT, America/Halifax AST ADT, America/New_York EST EDT,
     America/Chicago CST CDT, America/Denver MST MDT, America/Los_Angeles PST PDT, America/Anchorage AKST AKDT,
-    America/Adak HST HDT, America/Sao_Paulo BRT BRST, America/Argentina/Buenos_Aires ART ARST, America/Bogota COT COST,
-    America/Santiago CLT CLST, America/Lima PET PEST, America/Caracas VET, Europe/London GMT BST,
+    America/Adak HST HDT, America/Sao_Paulo BRT, America/Argentina/Buenos_Aires ART, America/Bogota COT,
+    America/Santiago CLT CLST, America/Lima PET, America/Caracas VET, Europe/London GMT BST,
     Europe/Lisbon WET WEST, Europe/Paris CET CEST, Europe/Paris MET MEST, Europe/Bucharest EET EEST,
-    Europe/Moscow MSK MSD, Europe/Istanbul TRT, Africa/Lagos WAT, Africa/Maputo CAT, Africa/Nairobi EAT,
+    Europe/Moscow MSK, Europe/Istanbul TRT, Africa/Lagos WAT, Africa/Maputo CAT, Africa/Nairobi EAT,
     Africa/Johannesburg SAST, Asia/Jerusalem IST IDT, Asia/Tehran IRST IRDT, Asia/Dubai GST, Asia/Karachi PKT,
     Asia/Kathmandu NPT, Asia/Bangkok ICT, Asia/Jakarta WIB, Asia/Makassar WITA, Asia/Jayapura WIT, Asia/Singapore SGT,
     Asia/Kuala_Lumpur MYT, Asia/Hong_Kong HKT, Asia/Manila PHT, Asia/Seoul KST, Asia/Tokyo JST, Australia/Perth AWST,

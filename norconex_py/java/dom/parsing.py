@@ -22,8 +22,8 @@ _UNCAPTURED = re.sub(r"\((?!\?)", "(?:", _ATTRIBUTE.pattern)
 # Whatever is left open runs to the end of the text, so that no input is scanned twice.
 _MARKUP = re.compile(
     rf"""<(?:
-        (?P<end>/?)(?P<tag>[^\W\d_][^{_SPACE}/>]*+)(?P<attributes>(?:{_UNCAPTURED}|[{_SPACE}]|/(?!>))*+)
-            (?P<close>/?>|\Z)
+        (?P<end>/?)(?P<tag>[^\W\d_][^{_SPACE}/<>]*+)(?P<attributes>(?:(?!<){_UNCAPTURED}|[{_SPACE}]|/(?!>))*+)
+            (?P<close>/?>|(?=<)|\Z)
       | !--(?:-?>|(?P<comment>.*?)(?:--!?>|\Z))
       | !\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)
       | (?P<other>[!?/][^>]*+)>?
@@ -65,7 +65,7 @@ class _XmlBuilder:
                 self.current.children.append(self._leaf(found))
             elif found["end"]:
                 self._close(found["tag"])
-            elif found["close"]:
+            elif found["close"] or end < len(markup):
                 self._open(found["tag"], found["attributes"], empty=found["close"] == "/>")
         self._text(markup[end:])
         return self.document

@@ -72,7 +72,7 @@ class _Printer:
         if not self.xml and (value is None or (name in BOOLEAN_ATTRIBUTES and value.lower() in ("", name))):
             return " " + name
         value = self._escape(value or "").replace('"', "&quot;")
-        return f' {name}="{value.replace("<", "&lt;") if self.xml else value}"'
+        return f' {name}="{value.replace("<", "&lt;") if not self.pretty else value}"'
 
     def _escape(self, content: str) -> str:
         return content.replace("&", "&amp;").replace("\xa0", "&nbsp;" if self.pretty else "&#xa0;")

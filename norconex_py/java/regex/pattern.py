@@ -11,7 +11,7 @@ import regex
 
 from norconex_py.java.regex.errors import PatternError, PatternTimeoutError, abbreviate
 from norconex_py.java.regex.replacement import Replacement
-from norconex_py.java.regex.translate import Translator
+from norconex_py.java.regex.translate import Translator, with_few_starts
 
 Match: TypeAlias = "regex.Match[str]"
 
@@ -45,7 +45,7 @@ class Pattern:
     addition: texts are decomposed (NFD) first, so matches and results refer to the decomposed text.
     """
 
-    __slots__ = ("_compiled", "_decompose", "_may_be_empty", "flags", "groups", "source", "time_limit")
+    __slots__ = ("_after_empty", "_compiled", "_decompose", "flags", "groups", "source", "time_limit")
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Pattern:
         self.flags = frozenset(name for name, on in named if on)
         self.time_limit = time_limit
         self._decompose = ignore_diacritic
-        self._compiled, self._may_be_empty = _compile(source, self.flags)
+        self._compiled, self._after_empty = _compile(source, self.flags)
         self.groups: int = self._compiled.groups
 
     def fullmatch(self, text: str) -> "Match | None":
@@ -89,19 +89,23 @@ class Pattern:
     def finditer(self, text: str) -> Iterator[Match]:
         """Every match that repeated calls of `find()` give. They share one time limit."""
         text = self._prepared(text)
-        search, left, start = self._compiled.search, self._limit(text), 0
+        compiled, left, start = self._compiled, self._limit(text), 0
         while start <= len(text):
-            began = time.perf_counter()
+            if left <= 0:
+                raise self._too_slow(text)
+            began = time.thread_time()
             try:
-                found = search(text, start, concurrent=False, timeout=max(left, 1e-3))
-            except TimeoutError:
+                found = compiled.search(text, start, concurrent=False, timeout=left)
+            except (TimeoutError, MemoryError):
                 raise self._too_slow(text) from None
             if found is None:
                 return
-            left -= time.perf_counter() - began
+            left -= time.thread_time() - began
             yield found
             # Python would look for a longer match where an empty one was found. Java moves on.
-            start = found.end() + (found.start() == found.end())
+            empty = found.start() == found.end()
+            start = found.end() + empty
+            compiled = (empty and self._after_empty) or self._compiled
 
     def replacement(self, source: str) -> Replacement:
         """Reads a replacement string; a `PatternError` says what is wrong with it."""
@@ -111,10 +115,10 @@ class Pattern:
         """Replaces every match, by a Java replacement string or by what a function returns for it."""
         expand = self.replacement(replacement).expand if isinstance(replacement, str) else replacement
         text = self._prepared(text)
-        if not self._may_be_empty:
+        if self._after_empty is None:
             try:
                 return self._compiled.sub(expand, text, concurrent=False, timeout=self._limit(text))
-            except TimeoutError:
+            except (TimeoutError, MemoryError):
                 raise self._too_slow(text) from None
         parts, end = [], 0
         for found in self.finditer(text):
@@ -183,7 +187,8 @@ class Pattern:
 
 
 @lru_cache(maxsize=512)
-def _compile(source: str, flags: frozenset[str]) -> tuple["regex.Pattern[str]", bool]:
+def _compile(source: str, flags: frozenset[str]) -> tuple["regex.Pattern[str]", "regex.Pattern[str] | None"]:
+    """The pattern and, if it can match nothing, its form for the search after that, where `\\G` is behind us."""
     text = source
     if "literal" in flags:
         text = quote(text)
@@ -193,9 +198,12 @@ def _compile(source: str, flags: frozenset[str]) -> tuple["regex.Pattern[str]", 
         text = unicodedata.normalize("NFC", text)
     piece = Translator(text, {letter for flag in flags for letter in _LETTERS.get(flag, "")}).translate()
     try:
-        return regex.compile(piece.code, regex.VERSION1, cache_pattern=False), piece.may_be_empty
+        compiled = regex.compile(with_few_starts(piece.code), regex.VERSION1, cache_pattern=False)
     except regex.error as error:
         raise PatternError(f"Bad regular expression {abbreviate(source)}: {error.msg}.") from None
+    if piece.may_be_empty and r"\G" in piece.code:
+        return compiled, regex.compile(piece.code.replace(r"\G", "(?!)"), regex.VERSION1)
+    return compiled, compiled if piece.may_be_empty else None
 
 
 def _allow_marks(source: str, *, literal: bool) -> str:

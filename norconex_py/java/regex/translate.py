@@ -1,5 +1,6 @@
 """Rewrites a Java pattern in the syntax of the `regex` library (version 1), leaving no flag to interpret."""
 
+import re
 import unicodedata
 from typing import NamedTuple
 
@@ -19,6 +20,16 @@ _TEXT_END = {False: rf"(?=\Z|(?:\r\n|{_BREAK})\Z)", True: r"(?=\n?\Z)"}
 _WORD_BEFORE = r"_|[\p{L}\p{Nd}]\p{Mn}*"
 _WORD_AFTER = r"[\p{L}\p{Nd}_]|\p{Mn}(?<=[\p{L}\p{Nd}]\p{Mn}+)"
 _REPEATS = {"?": 0, "*": 0, "+": 1}
+
+_LEADING_DOTS = re.compile(rf"(\()?\(\?:(\(\?s:\.\)|{re.escape(_DOT[False])})\)[*+]\??(?(1)\))")
+
+
+def with_few_starts(code: str) -> str:
+    """Keeps a search for `.*x` linear: where it fails from one place, it fails from the rest of that line too."""
+    found = _LEADING_DOTS.match(code)
+    if not found or r"\g<" in code:
+        return code
+    return (rf"(?:\G|(?<=[{_BREAKS}]))" if found[2] == _DOT[False] else r"\G") + code
 
 
 class Piece(NamedTuple):

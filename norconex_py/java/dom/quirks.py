@@ -1,0 +1,44 @@
+"""Rewrites the HTML that JSoup reads otherwise than the HTML standard does, so that lexbor builds JSoup's tree."""
+
+import html
+import re
+
+from norconex_py.java.dom.kinds import VOID
+
+_FLAGS = re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII
+_INSIDE_TAG = r"""(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+'|/(?!>))*+"""
+# The first two alternatives step over what must be left alone.
+_QUIRK = re.compile(
+    rf"""<(?:
+        !--.*?(?:-->|\Z)
+      | (?P<opaque>script|style|textarea|title|svg|math)(?=[\s>]){_INSIDE_TAG}>.*?(?:</(?P=opaque)|\Z)
+      | !\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z)
+      | (?P<start>noscript[^<>/]*+>)(?P<fallback>.*?)(?=</noscript|\Z)
+      | (?P<body>body\b|/head\b)
+      | (?P<tag>[a-z][\w:.-]*+)(?:\s{_INSIDE_TAG}(?<=[\s"']))?/>
+    )""",
+    _FLAGS,
+)
+_HEAD = re.compile(r"<head[\s>]", _FLAGS)
+_NOT_FOR_HEAD = re.compile(r"<(?!!--|/?(?:link|meta|style)\b)", _FLAGS)
+
+
+def as_jsoup_reads(markup: str) -> str:
+    """JSoup closes `<div/>` and `<script/>` at once, takes CDATA as text, and stays in the head after a `<noscript>`
+    that holds an image. The standard would swallow the page, hide the text, and move the rest of the head."""
+    in_body = False
+
+    def rewrite(found: re.Match[str]) -> str:
+        nonlocal in_body
+        if found["tag"] and found["tag"].lower() not in VOID:
+            return f"{found[0][:-2]}></{found['tag']}>"
+        if found["cdata"] is not None:
+            return html.escape(found["cdata"], quote=False)
+        if found["start"] and not in_body:
+            if _HEAD.search(markup, 0, found.start()):
+                return f"<{found['start']}{_NOT_FOR_HEAD.sub('&lt;', found['fallback'])}"
+            in_body = True
+        in_body |= bool(found["body"])
+        return found[0]
+
+    return _QUIRK.sub(rewrite, markup)
