@@ -38,6 +38,8 @@ class Document:
         """The response's headers, whatever handlers have done to the fields."""
         self.parsed = False
         """Whether the content is now the extracted text."""
+        self.recoded = False
+        """Whether the content was last set as text, so that the charset it came in no longer applies."""
         self.children: list[Document] = []
         """Documents split off this one. The importer takes them from here and imports each."""
         self._body: Body | None = body
@@ -53,6 +55,7 @@ class Document:
     @body.setter
     def body(self, body: Body) -> None:
         self._body, self._text, self._html = body, None, None
+        self.recoded = False
 
     @property
     def text(self) -> str:
@@ -64,6 +67,7 @@ class Document:
     @text.setter
     def text(self, text: str) -> None:
         self._body, self._text, self._html, self.charset = None, text, None, "UTF-8"
+        self.recoded = True
 
     @property
     def html(self) -> LexborHTMLParser:

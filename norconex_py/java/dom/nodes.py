@@ -88,7 +88,7 @@ class Element:
             TextElement(self, node) if isinstance(node, str) and text.is_text(node) else node for node in self.children
         ]
         self._family = None
-        self.document.lexbor = None
+        self.document.lexbor, self.document.altered = None, True
 
     def get(self, name: str) -> str | None:
         """An attribute's value by its lower-case name, or None. `abs:href` gives `href` as an absolute URL."""
@@ -191,7 +191,8 @@ class Document(Element):
         self.is_xml = lexbor is None
         self.lexbor = lexbor
         self.self_closed: set[str] = set()
-        self._removals = False
+        self.altered = False
+        """Whether the tree no longer stands for the markup that it was made from."""
         self._views: dict[int, Element] = {} if self._source is None else {self._source.mem_id: self}
 
     @cached_property
@@ -215,11 +216,11 @@ class Document(Element):
         if css is None or self.lexbor is None or self._has_templates:  # Lexbor does not look inside templates.
             return self.walk()
         found = map(self._view, self.lexbor.css(css))
-        return self._still_attached(found) if self._removals else found
+        return self._still_attached(found) if self.altered else found
 
     def forget(self, element: Element) -> None:
         """Notes that an element is about to be removed."""
-        self._removals = True
+        self.altered = True
         if "ids" in self.__dict__ and any(self._still_attached(iter([element]))):
             self.ids.subtract(inner.get("id") for inner in element.walk())
 

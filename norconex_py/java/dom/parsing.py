@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from norconex_py.java.dom.kinds import BLOCK, UNINDENTED, CData, Comment, Declaration
 from norconex_py.java.dom.nodes import Document, Element
+from norconex_py.java.dom.quirks import as_jsoup_reads
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
@@ -40,7 +41,7 @@ def parse(markup: str, parser: str | None = "html", url: str = "", *, legacy: bo
         return _XmlBuilder(Document(url, legacy)).build(markup)
     from selectolax.lexbor import LexborHTMLParser
 
-    return wrap(LexborHTMLParser(markup), url, legacy=legacy)
+    return wrap(LexborHTMLParser(as_jsoup_reads(markup)), url, legacy=legacy)
 
 
 def wrap(parsed: LexborHTMLParser, url: str = "", *, legacy: bool = False) -> Document:
