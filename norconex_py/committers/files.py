@@ -1,0 +1,183 @@
+"""Committers that write many documents to a file."""
+
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from pathlib import Path
+from typing import ClassVar
+
+from norconex_py.committers.parts import (
+    Part,
+    PartsCommitter,
+    Seat,
+    part_path,
+    prepare_folder,
+    remove_strays,
+    sync_folder,
+)
+from norconex_py.model.commits import Operation
+from norconex_py.model.declare import settings
+from norconex_py.model.files import safe_name
+
+_GZIP = 31
+_QUICK_COMPRESSION = 3
+JAVA_WHITE_SPACE = bytes(range(0x21))
+
+
+class Layout(Enum):
+    NORCONEX3 = "norconex3"
+    NORCONEX2 = "norconex2"
+
+
+class _Clock:
+    """Never gives the same millisecond twice, so crawlers that share a folder do not share names."""
+
+    def __init__(self) -> None:
+        self._last = 0
+        self._lock = threading.Lock()
+
+    def stamp(self) -> str:
+        with self._lock:
+            self._last = now = max(self._last + 1, time.time_ns() // 1_000_000)
+        return f"{datetime.fromtimestamp(now // 1000):%Y-%m-%dT%H-%M-%S}-{now % 1000:03}"
+
+
+time_stamp = _Clock().stamp
+
+
+@dataclass
+class _Series:
+    """The numbered files of one kind of entry."""
+
+    files: int = 0
+    part: Part | None = None
+    entries: int = 0
+
+
+@settings
+class FileCommitter(PartsCommitter):
+    """A format gives its `extension`, its `frame` and each `entry`."""
+
+    extension: ClassVar[str]
+
+    directory: Path | None = None
+    """Where the files go; by default `committer/<index>` in the crawler's folder."""
+    docs_per_file: int = 0
+    """Begin a new file after this many entries; 0 for one file a run."""
+    compress: bool = False
+    """Write gzip files."""
+    split_upsert_delete: bool = False
+    """Write deletions to files of their own."""
+    file_name_prefix: str | None = None
+    """Goes before the time in each file's name."""
+    file_name_suffix: str | None = None
+    """Goes after the time in each file's name."""
+
+    def frame(self) -> tuple[bytes, bytes, bytes]:
+        """What comes before, between and after a file's entries."""
+        return b"", b"", b""
+
+    def entry(self, operation: Operation) -> bytes:
+        raise NotImplementedError
+
+    def kinds(self) -> tuple[str, str]:
+        """What upserts and deletions are called in the names of split files."""
+        return "upsert", "delete"
+
+    def location(self, own_folder: Path) -> str:
+        return str((self.directory or own_folder).absolute())
+
+    def identity(self) -> str:
+        names = (self.directory and self.directory.as_posix(), self.file_name_prefix, self.file_name_suffix)
+        return " ".join(name for name in names if name)
+
+    def open(self, seat: Seat) -> None:
+        self._seat = seat
+        self._folder = (self.directory or seat.own_folder).absolute()
+        self._stamp = time_stamp()
+        self._series: dict[str, _Series] = {}
+        self._full: list[Part] = []
+        prepare_folder(self._folder, seat)
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str] | None:
+        upserts, deletes = (f"{kind}-" for kind in self.kinds()) if self.split_upsert_delete else ("", "")
+        entries: dict[str, list[bytes]] = {}
+        for operation in batch:
+            entries.setdefault(deletes if operation.delete else upserts, []).append(self.entry(operation))
+        for kind, some in entries.items():
+            self._write(kind, some)
+        return None
+
+    def unfinished(self) -> list[Part]:
+        return [*self._full, *(series.part for series in self._series.values() if series.part)]
+
+    def acknowledged(self) -> None:
+        if self._full:
+            for part in self._full:
+                part.finish()
+            self._full.clear()
+            sync_folder(self._folder)
+
+    def release(self) -> None:
+        remove_strays(self._folder, self._seat)
+
+    def _write(self, kind: str, entries: list[bytes]) -> None:
+        series = self._series.setdefault(kind, _Series())
+        header, separator, footer = self.frame()
+        while entries:
+            room = self.docs_per_file - series.entries if self.docs_per_file > 0 else len(entries)
+            some, entries = entries[:room], entries[room:]
+            if series.part is None:
+                series.files += 1
+                name = self._name(kind, series.files)
+                ending = b"".join(self._packed(footer)) if footer else b""
+                series.part = Part(part_path(self._folder, name, self._seat), self._folder / name, footer=ending)
+            series.part.append(self._packed(separator if series.entries else header, separator.join(some)))
+            if not series.entries:
+                sync_folder(self._folder)
+            series.entries += len(some)
+            if series.entries == self.docs_per_file:
+                self._full.append(series.part)
+                series.part, series.entries = None, 0
+
+    def _packed(self, *chunks: bytes) -> Iterator[bytes]:
+        """Each write is a whole gzip member, so that a file can be cut after any of them."""
+        if not self.compress:
+            yield from chunks
+            return
+        packer = zlib.compressobj(_QUICK_COMPRESSION, wbits=_GZIP)
+        yield from map(packer.compress, chunks)
+        yield packer.flush()
+
+    def _name(self, kind: str, number: int) -> str:
+        prefix, suffix = safe_name(self.file_name_prefix or ""), safe_name(self.file_name_suffix or "")
+        extension = self.extension + (".gz" if self.compress else "")
+        return f"{prefix}{kind}{self._stamp}{suffix}{self._seat.name_suffix}_{number}.{extension}"
+
+
+@settings
+class TreeFileCommitter(FileCommitter):
+    """XML and JSON, which each generation of Norconex writes in its own way."""
+
+    indent: int = -1
+    """Spaces for each level; -1 for no line breaks."""
+    layout: Layout = Layout.NORCONEX3
+    """`norconex2` names the entries `doc-add` and `doc-del`, and writes deletions without fields."""
+
+    def kinds(self) -> tuple[str, str]:
+        return ("add", "del") if self.layout is Layout.NORCONEX2 else super().kinds()
+
+    def entry_name(self, operation: Operation) -> str:
+        kind = self.kinds()[operation.delete]
+        return f"doc-{kind}" if self.layout is Layout.NORCONEX2 else kind
+
+    def has_fields(self, operation: Operation) -> bool:
+        return not operation.delete or self.layout is Layout.NORCONEX3
+
+
+def trimmed_text(operation: Operation) -> str:
+    return operation.content.strip(JAVA_WHITE_SPACE).decode("utf-8", "replace")

@@ -1,0 +1,145 @@
+"""Files that survive a crash.
+
+A committer writes to `.part` files. Their lengths, the mark, are stored in the transaction that takes the written
+operations off the queue. Cutting the files back to the mark thus leaves exactly what is not going to be sent again.
+"""
+
+import json
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.committers.base import BaseCommitter
+from norconex_py.model.commits import TargetError
+from norconex_py.model.declare import settings
+
+log = logging.getLogger(__name__)
+
+_MARK_FORMAT = 1
+
+
+class Seat(NamedTuple):
+    """A committer's place in a run."""
+
+    own_folder: Path
+    owner: str
+    """A short word for this crawler and target, by which it knows its files among others' in a shared folder."""
+    partition: int | None = None
+
+    @property
+    def name_suffix(self) -> str:
+        return "" if self.partition is None else f"-p{self.partition}"
+
+
+@dataclass(slots=True)
+class Part:
+    path: Path
+    final: Path | None
+    """What it is renamed to; None for a file that is written in place."""
+    length: int = 0
+    footer: bytes = b""
+
+    def append(self, chunks: Iterable[bytes], *, sync: bool = True) -> None:
+        with self.path.open("ab") as file:
+            file.writelines(chunks)
+            file.flush()
+            if sync:
+                os.fsync(file.fileno())
+            self.length = file.tell()
+
+    def finish(self) -> None:
+        """Cut back, end and rename the file. It can be repeated after a crash at any point."""
+        try:
+            size = self.path.stat().st_size
+        except FileNotFoundError:
+            return
+        if size < self.length:
+            log.warning("%s is shorter than it was written, so it is left as it is.", self.path)
+            return
+        if size > self.length or self.footer:
+            with self.path.open("r+b") as file:
+                file.truncate(self.length)
+                file.seek(self.length)
+                file.write(self.footer)
+                file.flush()
+                os.fsync(file.fileno())
+        if self.final is not None:
+            self.path.rename(_unused(self.final))
+
+
+def _unused(path: Path) -> Path:
+    if not path.exists():
+        return path
+    stem, separator, rest = path.name.rpartition("_")
+    names = (path.with_name(f"{stem}-{number}{separator}{rest}") for number in count(2))
+    return next(name for name in names if not name.exists())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make new names in a folder durable. Windows neither can nor needs to."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def write_mark(parts: Iterable[Part]) -> str:
+    rows = [(str(part.path), part.final and str(part.final), part.length, part.footer.hex()) for part in parts]
+    return json.dumps({"format": _MARK_FORMAT, "parts": rows})
+
+
+def finish_marked(mark: str) -> None:
+    """Finish the files that a mark lists. It needs no committer, as the config may have changed since."""
+    stored = json.loads(mark)
+    if stored["format"] > _MARK_FORMAT:
+        raise TargetError("A later release left unfinished output files. Resume the crawl with that release.")
+    folders = set()
+    for path, final, length, footer in stored["parts"]:
+        Part(Path(path), final and Path(final), length, bytes.fromhex(footer)).finish()
+        folders.add(Path(final or path).parent)
+    for folder in folders:
+        sync_folder(folder)
+
+
+def prepare_folder(folder: Path, seat: Seat) -> None:
+    """Make sure that the folder takes files, and clear it of parts that were never acknowledged."""
+    folder.mkdir(parents=True, exist_ok=True)
+    part_path(folder, "probe", seat).touch()
+    remove_strays(folder, seat)
+
+
+def remove_strays(folder: Path, seat: Seat) -> None:
+    for stray in folder.glob(f"*.{seat.owner}{seat.name_suffix}.part"):
+        stray.unlink()
+
+
+def part_path(folder: Path, name: str, seat: Seat) -> Path:
+    return folder / f"{name}.{seat.owner}{seat.name_suffix}.part"
+
+
+@settings
+class PartsCommitter(BaseCommitter):
+    """A committer that writes each operation exactly once, by taking part in the outbox's transactions.
+
+    The outbox finishes the files of the stored mark before `open`, and again before `release`.
+    """
+
+    def open(self, seat: Seat) -> None:
+        raise NotImplementedError
+
+    def unfinished(self) -> list[Part]:
+        """Every part as it stands on the disk now."""
+        raise NotImplementedError
+
+    def acknowledged(self) -> None:
+        """The mark is stored, so parts that are full can be finished."""
+
+    def release(self) -> None:
+        """Remove whatever was written and never acknowledged."""

@@ -1,0 +1,63 @@
+"""From the outbox's rows to the operations that one committer gets."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from norconex_py.committers.base import BaseCommitter
+from norconex_py.model.commits import Operation
+from norconex_py.model.matching import restricted_to
+from norconex_py.model.metadata import Metadata
+from norconex_py.store.outbox import Action, Entry, Queue
+
+
+class Consignment(NamedTuple):
+    entry: Entry
+    operation: Operation | None
+    """None if it is not for this target."""
+    id_fields: dict[str, list[str]] | None = None
+
+    @property
+    def verb(self) -> str:
+        return "UPSERT" if self.entry.action == Action.UPSERT else "DELETE"
+
+
+def unpack(entries: Sequence[Entry], queue: Queue, sender: BaseCommitter, case_sensitive: bool) -> list[Consignment]:
+    held = queue.held([entry.reference for entry in entries if entry.action != Action.UPSERT])
+    id_names = sender.id_fields()
+    consignments = []
+    for entry in entries:
+        metadata = Metadata(_fields(entry.fields), case_sensitive=case_sensitive)
+        known = entry.reference in held
+        if not known and (entry.action == Action.DELETE or not restricted_to(sender.restrict_to, metadata)):
+            consignments.append(Consignment(entry, None))
+            continue
+        metadata = sender.mapped(metadata)
+        if entry.action == Action.UPSERT:
+            id_fields = {name: metadata.get(name) for name in id_names} or None
+            consignments.append(
+                Consignment(entry, Operation(entry.reference, metadata, bytes(entry.content)), id_fields)
+            )
+            continue
+        for name, values in json.loads(held.get(entry.reference) or "{}").items():
+            if name in id_names:
+                metadata.set(name, *values)
+        consignments.append(Consignment(entry, Operation(entry.reference, metadata, delete=True)))
+    return consignments
+
+
+def _fields(packed: str) -> dict[str, list[str]]:
+    fields: dict[str, list[str]] = json.loads(packed)
+    if "\\ud" not in packed:
+        return fields
+    return {_encodable(name): list(map(_encodable, values)) for name, values in fields.items()}
+
+
+def _encodable(text: str) -> str:
+    """Half of a surrogate pair, which no target can store, becomes U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def batches(consignments: Sequence[Consignment], size: int) -> Iterator[list[Consignment]]:
+    wanted = [each for each in consignments if each.operation]
+    return (wanted[start : start + size] for start in range(0, len(wanted), size))

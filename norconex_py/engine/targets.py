@@ -1,0 +1,92 @@
+"""A crawler's committers as the outbox knows them: by what they write to, never by their place in the list."""
+
+import dataclasses
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.committers.base import BaseCommitter
+from norconex_py.committers.queue import QueueSettings
+from norconex_py.model.commits import Operation
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.model.slots import Committer
+from norconex_py.store.database import Database
+from norconex_py.store.outbox import Queue, register
+
+
+class _PlainCommitter(BaseCommitter):
+    """Gives the defaults to a user's class that has no more than `commit`."""
+
+    def __init__(self, committer: Committer) -> None:
+        super().__init__()
+        self._committer = committer
+
+    def queue_settings(self) -> QueueSettings:
+        return dataclasses.replace(super().queue_settings(), batch_size=QueueSettings().batch_size)
+
+    def commit(self, batch: Sequence[Operation]) -> Mapping[str, str] | None:
+        return self._committer.commit(batch)
+
+
+class Target(NamedTuple):
+    committer: Committer
+    """As the config made it."""
+    sender: BaseCommitter
+    identity: str
+    location: str
+    own_folder: Path
+
+    @property
+    def kind(self) -> str:
+        return type(self.committer).__name__
+
+    def __str__(self) -> str:
+        return f"{self.kind} to {self.location}" if self.location else self.kind
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:10]
+
+
+def targets_of(committers: Sequence[Committer], work_dir: Path) -> list[Target]:
+    senders = [each if isinstance(each, BaseCommitter) else _PlainCommitter(each) for each in committers]
+    plain = [
+        f"{type(each).__name__} {sender.identity()}".strip() for each, sender in zip(committers, senders, strict=True)
+    ]
+    twins: Counter[str] = Counter()
+    targets = []
+    for index, (committer, sender, identity) in enumerate(zip(committers, senders, plain, strict=True)):
+        if plain.count(identity) > 1:
+            identity += " " + short_hash(_options(committer))
+        twins[identity] += 1
+        if twins[identity] > 1:
+            identity += f" #{twins[identity]}"
+        folder = work_dir / "committer" / str(index)
+        targets.append(Target(committer, sender, identity, mask_secrets(sender.location(folder)), folder))
+    return targets
+
+
+def _options(value: object) -> str:
+    """A committer's settings as text that is the same in every run, which a default `repr` is not."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_options, value))}]"
+    if dataclasses.is_dataclass(value):
+        return _options([getattr(value, field.name) for field in dataclasses.fields(value) if field.init])
+    return "" if type(value).__repr__ is object.__repr__ else repr(value)
+
+
+def describe_targets(committers: Sequence[Committer], work_dir: Path) -> list[str]:
+    return [str(target) for target in targets_of(committers, work_dir)]
+
+
+def mark_committed(db: Database, committers: Sequence[Committer], work_dir: Path, references: Iterable[str]) -> None:
+    """Note that every target already holds these documents, so that it gets their deletions."""
+    rest = iter(references)
+    with db.transaction():
+        ids, _ = register(db, {target.identity: str(target) for target in targets_of(committers, work_dir)})
+        while rows := [(reference, None) for reference in islice(rest, 10_000)]:
+            for target in ids.values():
+                Queue(db, target).record_upserts(rows)

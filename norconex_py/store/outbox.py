@@ -1,0 +1,231 @@
+"""The outbox's tables: the operations that wait for each target, and the ledger of what each has accepted."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from norconex_py.store.database import Database
+
+TABLES = (
+    "CREATE TABLE IF NOT EXISTS targets (id {serial}, identity TEXT NOT NULL UNIQUE, name TEXT NOT NULL)",
+    # The large columns come last, so that counting and sizing never read them.
+    """CREATE TABLE IF NOT EXISTS outbox (
+        id {serial}, target INTEGER NOT NULL, part INTEGER NOT NULL, status INTEGER NOT NULL DEFAULT 0,
+        action INTEGER NOT NULL, size BIGINT NOT NULL, reference TEXT NOT NULL, problem TEXT, failed_at {real},
+        fields TEXT NOT NULL, content {blob} NOT NULL)""",
+    "CREATE INDEX IF NOT EXISTS outbox_waiting ON outbox (target, id) WHERE status = 0",
+    "CREATE INDEX IF NOT EXISTS outbox_failed ON outbox (target, reference) WHERE status > 0",
+    """CREATE TABLE IF NOT EXISTS ledger (
+        target INTEGER NOT NULL, reference TEXT NOT NULL, id_fields TEXT, PRIMARY KEY (target, reference))""",
+    """CREATE TABLE IF NOT EXISTS file_marks (
+        target INTEGER NOT NULL, part INTEGER NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (target, part))""",
+)
+
+_NO_PARTITION = -1
+_VALUES_PER_QUERY = 500
+
+
+class Action(IntEnum):
+    UPSERT = 0
+    DELETE = 1
+    DELETE_EVEN_IF_UNKNOWN = 2
+
+
+class Status(IntEnum):
+    WAITING = 0
+    FAILED = 1
+    IGNORED = 2
+    """Failed, at a target whose errors the config ignores."""
+
+
+class Entry(NamedTuple):
+    id: int
+    action: int
+    size: int
+    reference: str
+    fields: str
+    content: bytes
+
+
+class Backlog(NamedTuple):
+    waiting: int
+    waiting_bytes: int
+    failed: int
+    ignored: int
+
+
+class Failure(NamedTuple):
+    reference: str
+    delete: bool
+    problem: str
+    failed_at: float
+    ignored: bool
+
+
+class KnownTarget(NamedTuple):
+    id: int
+    identity: str
+    name: str
+
+
+def pending_count(db: Database) -> int:
+    """How many operations are not delivered, failed ones too."""
+    return int(db.query("SELECT COUNT(*) FROM outbox WHERE status < ?", (int(Status.IGNORED),))[0][0])
+
+
+def known_targets(db: Database) -> list[KnownTarget]:
+    return [KnownTarget(*row) for row in db.query("SELECT id, identity, name FROM targets ORDER BY id")]
+
+
+def register(db: Database, names: Mapping[str, str]) -> tuple[dict[str, int], list[str]]:
+    """Number the targets, given as names by identity. Also returns the identities that joined an older crawl.
+
+    Such a target may be an old one at a new address, so it is taken to hold all that the others do. That costs it at
+    worst the deletion of a document that it never had.
+    """
+    with db.transaction():
+        before = known_targets(db)
+        db.execute_many(
+            "INSERT INTO targets (identity, name) VALUES (?, ?) "
+            "ON CONFLICT (identity) DO UPDATE SET name = excluded.name",
+            list(names.items()),
+        )
+        ids = {target.identity: target.id for target in known_targets(db) if target.identity in names}
+        new = [identity for identity in names if identity not in {target.identity for target in before}]
+        inherited = [
+            identity
+            for identity in new
+            if db.execute(
+                "INSERT INTO ledger (target, reference, id_fields) "
+                "SELECT CAST(? AS INTEGER), reference, MAX(id_fields) FROM ledger GROUP BY reference",
+                (ids[identity],),
+            )
+        ]
+        for target in before:
+            if new and target.identity not in names:
+                Queue(db, target.id).forget_if_idle()
+    return ids, inherited
+
+
+class Queue:
+    """One target's operations in the order that they were added. With a partition, only that partition's."""
+
+    def __init__(self, db: Database, target: int, partition: int | None = None) -> None:
+        self._db = db
+        self._target = target
+        self._part = _NO_PARTITION if partition is None else partition
+        self._mine = f"target = {target:d}" + ("" if partition is None else f" AND part = {partition:d}")
+
+    def add(self, rows: Iterable[tuple[int, int, str, str, bytes]]) -> None:
+        """Each row is an `Entry` without its id."""
+        self._db.execute_many(
+            "INSERT INTO outbox (target, part, action, size, reference, fields, content) "
+            f"VALUES ({self._target:d}, {self._part:d}, ?, ?, ?, ?, ?)",
+            rows,
+        )
+
+    def oldest(self, count: int, max_bytes: int) -> list[Entry]:
+        """The next waiting entries: at least one, and no reference twice."""
+        waiting = f"FROM outbox WHERE {self._mine} AND status = 0"
+        seen: set[str] = set()
+        last = None
+        for number, size, reference in self._db.query(
+            f"SELECT id, size, reference {waiting} ORDER BY id LIMIT ?", (count,)
+        ):
+            max_bytes -= size
+            if reference in seen or (seen and max_bytes < 0):
+                break
+            seen.add(reference)
+            last = number
+        if last is None:
+            return []
+        sql = f"SELECT id, action, size, reference, fields, content {waiting} AND id <= ? ORDER BY id"
+        return list(map(Entry._make, self._db.query(sql, (last,))))
+
+    def remove(self, ids: Collection[int]) -> None:
+        self._db.execute_many("DELETE FROM outbox WHERE id = ?", [(number,) for number in ids])
+
+    def fail(self, problems: Mapping[int, str], status: Status) -> None:
+        now = time.time()
+        self._db.execute_many(
+            "UPDATE outbox SET status = ?, problem = ?, failed_at = ? WHERE id = ?",
+            [(int(status), problem, now, number) for number, problem in problems.items()],
+        )
+
+    def supersede_failures(self, references: Iterable[str]) -> None:
+        self._db.execute_many(
+            f"DELETE FROM outbox WHERE target = {self._target:d} AND reference = ? AND status > 0",
+            [(reference,) for reference in references],
+        )
+
+    def requeue(self, *, ignored_too: bool) -> None:
+        """Failed entries wait again. They keep their places, ahead of anything newer."""
+        self._db.execute(
+            f"UPDATE outbox SET status = 0 WHERE {self._mine} AND status > 0 AND status <= ?",
+            (int(Status.IGNORED if ignored_too else Status.FAILED),),
+        )
+
+    def backlog(self) -> Backlog:
+        waiting, size = self._db.query(f"SELECT COUNT(*), SUM(size) FROM outbox WHERE {self._mine} AND status = 0")[0]
+        sql = f"SELECT status, COUNT(*) FROM outbox WHERE {self._mine} AND status > 0 GROUP BY status"
+        failed: dict[int, int] = dict(self._db.query(sql))
+        return Backlog(waiting, int(size or 0), failed.get(Status.FAILED, 0), failed.get(Status.IGNORED, 0))
+
+    def failures(self, limit: int) -> list[Failure]:
+        rows = self._db.query(
+            "SELECT reference, action, problem, failed_at, status FROM outbox "
+            f"WHERE {self._mine} AND status > 0 ORDER BY reference LIMIT ?",
+            (limit,),
+        )
+        return [
+            Failure(reference, action != Action.UPSERT, problem, when, status == Status.IGNORED)
+            for reference, action, problem, when, status in rows
+        ]
+
+    def drop(self, *, waiting_too: bool) -> int:
+        return self._db.execute(f"DELETE FROM outbox WHERE {self._mine}" + ("" if waiting_too else " AND status > 0"))
+
+    def hand_over(self, target: int) -> int:
+        """Move every entry to another target, which must have none for the same documents that is older."""
+        return self._db.execute(f"UPDATE outbox SET target = ?, status = 0 WHERE {self._mine}", (target,))
+
+    def held(self, references: Sequence[str]) -> dict[str, str | None]:
+        """Those of the references that the target holds, each with the fields that identify it there."""
+        found: dict[str, str | None] = {}
+        for start in range(0, len(references), _VALUES_PER_QUERY):
+            some = references[start : start + _VALUES_PER_QUERY]
+            places = ", ".join("?" * len(some))
+            sql = f"SELECT reference, id_fields FROM ledger WHERE target = ? AND reference IN ({places})"
+            found.update(self._db.query(sql, (self._target, *some)))
+        return found
+
+    def record_upserts(self, rows: Iterable[tuple[str, str | None]]) -> None:
+        self._db.execute_many(
+            f"INSERT INTO ledger (target, reference, id_fields) VALUES ({self._target:d}, ?, ?) "
+            "ON CONFLICT (target, reference) DO UPDATE SET id_fields = excluded.id_fields "
+            "WHERE excluded.id_fields IS NOT NULL",
+            rows,
+        )
+
+    def record_deletes(self, references: Iterable[str]) -> None:
+        self._db.execute_many(
+            f"DELETE FROM ledger WHERE target = {self._target:d} AND reference = ?",
+            [(reference,) for reference in references],
+        )
+
+    def marks(self) -> list[str]:
+        """How far the target's unfinished files were written when it was last acknowledged."""
+        return [mark for (mark,) in self._db.query(f"SELECT mark FROM file_marks WHERE {self._mine}")]
+
+    def set_mark(self, mark: str | None) -> None:
+        with self._db.transaction():
+            self._db.execute(f"DELETE FROM file_marks WHERE {self._mine}")
+            if mark is not None:
+                self._db.execute("INSERT INTO file_marks VALUES (?, ?, ?)", (self._target, self._part, mark))
+
+    def forget_if_idle(self) -> None:
+        """Drop the ledger of a target that has left the config, unless work is left for it."""
+        if not any(self.backlog()) and not self.marks():
+            self._db.execute("DELETE FROM ledger WHERE target = ?", (self._target,))
+            self._db.execute("DELETE FROM targets WHERE id = ?", (self._target,))
