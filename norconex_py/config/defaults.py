@@ -1,0 +1,59 @@
+"""Merges `<crawlerDefaults>` into each crawler, as Norconex does by loading one over the other."""
+
+from norconex_py.config.dialects.rules import Generation
+from norconex_py.model.tree import Node
+
+_LISTS = {
+    "committers", "crawlerListeners", "documentFilters", "eventListeners", "linkExtractors", "metadataFilters",
+    "postImportProcessors", "preImportProcessors", "referenceFilters", "stopOnExceptions", "urlNormalizers",
+}  # fmt: skip
+_REPLACED_WHOLE = {"importer", "keepReferencedLinks", "userAgent"}
+# These belong to the crawler and not to the slot's object, so they outlive a change of class.
+_CRAWLERS_ATTRIBUTES = ("ignore", "skipOnBadStatus")
+_SAME_SETTING = {"urlNormalizer": "urlNormalizers", "urlNormalizers": "urlNormalizer"}
+
+
+def merge_defaults(root: Node, generation: Generation) -> list[Node]:
+    """Returns the elements of the defaults that every crawler overrides, which would otherwise go unchecked."""
+    defaults = root.find("crawlerDefaults")
+    inherited = [] if defaults is None else _settings(defaults, generation)
+    unused = list(inherited)
+    if defaults is not None:
+        root.remove(defaults)
+    for crawler in [crawler for group in root.find_all("crawlers") for crawler in group.find_all("crawler")]:
+        own = _settings(crawler, generation)
+        tags = {node.tag for node in own}
+        tags |= {_SAME_SETTING[tag] for tag in tags if tag in _SAME_SETTING}
+        by_tag = {node.tag: node for node in reversed(inherited)}
+        crawler.children = [node.copy() for node in inherited if node.tag not in tags]
+        crawler.children += [
+            _merged(by_tag[node.tag].copy(), node, generation) if node.tag in by_tag else node for node in own
+        ]
+        unused = [node for node in unused if node.tag in tags]
+    return unused
+
+
+def _settings(crawler: Node, generation: Generation) -> list[Node]:
+    """In 2.x a list with no items changes nothing."""
+    return [node for node in crawler.children if generation == 3 or node.children or node.tag not in _LISTS]
+
+
+def _merged(inherited: Node, own: Node, generation: Generation) -> Node:
+    if own.tag in _LISTS or own.tag in _REPLACED_WHOLE:
+        return own
+    if own.tag == "httpFetchers" or (own.tag == "startURLs" and generation == 3):
+        own.attrs = inherited.attrs | own.attrs
+        return own
+    if own.attrs.get("class") or own.self_closed:
+        if not own.self_closed:
+            own.attrs = {name: inherited.attrs[name] for name in _CRAWLERS_ATTRIBUTES if name in inherited.attrs} | (
+                own.attrs
+            )
+        return own
+    if own.tag == "delay":
+        inherited.attrs.pop("scope", None)
+        kept = inherited.children
+    else:
+        kept = [child for child in inherited.children if own.find(child.tag) is None]
+    text = own.text or inherited.text
+    return Node(own.tag, inherited.attrs | own.attrs, text, kept + own.children, own.source)

@@ -1,0 +1,212 @@
+"""From a config file, or a tree, to the objects that run it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from norconex_py.config.binder import FAILED, Binder, UnknownClass
+from norconex_py.config.defaults import merge_defaults
+from norconex_py.config.dialects.norconex2 import open_self_closed
+from norconex_py.config.dialects.rules import Change, Edit, Generation
+from norconex_py.config.reading import read_config
+from norconex_py.config.registry import Registry
+from norconex_py.config.validation import violations
+from norconex_py.config.xmltree import parse_xml
+from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
+from norconex_py.model.files import safe_name
+from norconex_py.model.tree import Node, Source
+
+if TYPE_CHECKING:
+    from norconex_py.config.crawler import CollectorConfig
+
+
+@dataclass(frozen=True)
+class Translation:
+    """A config in its native form, whether or not it can run."""
+
+    tree: Node
+    """With defaults merged, old spellings rewritten and class names in full."""
+    generation: Generation
+    problems: list[Problem]
+    changes: list[Change]
+    secrets: list[tuple[Node, str | None]]
+    """The elements of `tree` whose text, or the named attribute, is a secret."""
+    unknown_classes: list[UnknownClass]
+    path: Path | None = None
+    files: list[Path] = field(default_factory=list)
+    """Every file that was read, the config first."""
+    from_environment: dict[str, str] = field(default_factory=dict)
+    """The variables whose values came from the environment."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedConfig(Translation):
+    """A config that can run. Its `problems` are warnings and notices."""
+
+    collector: CollectorConfig
+
+
+class UnusableConfigError(ConfigError):
+    """The config was read, but has errors. `translation` is as much as could be made of it."""
+
+    translation: Translation
+
+
+def load_config(
+    path: Path | str,
+    *,
+    variables_file: Path | None = None,
+    properties: Mapping[str, str] | None = None,
+    environment: Mapping[str, str] | None = None,
+    generation: Generation | None = None,
+    class_bindings: Mapping[str, str] | None = None,
+    thorough: bool = False,
+) -> LoadedConfig:
+    """Raises a ConfigError with every problem that there is.
+
+    `properties` are `-D` options; `class_bindings` maps Java class names to `module:Class`.
+    """
+    path, problems = Path(path), Problems()
+    reading = read_config(
+        path,
+        problems,
+        variables_file=variables_file,
+        properties=properties,
+        environment=environment,
+        generation=generation,
+    )
+    if reading.ambiguous:
+        message = "Nothing shows whether this is a Norconex 2.x or 3.x config, so it is read as 3.x."
+        problems.notice(message, Source(str(path)), "Pass --generation 2 if it is not.")
+    return load_tree(
+        reading.root,
+        generation=reading.generation,
+        class_bindings=class_bindings,
+        path=path,
+        problems=problems,
+        files=reading.files,
+        from_environment=reading.from_environment,
+        thorough=thorough,
+    )
+
+
+def load_tree(
+    root: Node,
+    *,
+    generation: Generation = 3,
+    class_bindings: Mapping[str, str] | None = None,
+    path: Path | None = None,
+    problems: Iterable[Problem] = (),
+    changes: Iterable[Change] = (),
+    files: Iterable[Path] = (),
+    from_environment: Mapping[str, str] | None = None,
+    thorough: bool = False,
+) -> LoadedConfig:
+    """Loads an `<httpcollector>`, leaving `root` as it is. `problems` and `changes` are those met in making it."""
+    from norconex_py.config.crawler import CollectorConfig
+
+    tree = root.copy()
+    binder = _binder(tree, generation, class_bindings, path)
+    for problem in problems:
+        binder.problems.add(problem)
+    _check_root(tree, binder.problems)
+    merge_defaults(tree, generation)
+    collector = _bind(binder, tree, CollectorConfig, thorough)
+    _check_crawlers(tree, binder.problems)
+    translation = Translation(
+        tree,
+        generation,
+        _in_order(binder.problems),
+        list(dict.fromkeys([*changes, *binder.edit.changes])),
+        binder.secrets,
+        binder.unknown_classes,
+        path,
+        list(files),
+        dict(from_environment or {}),
+    )
+    if collector is FAILED or any(problem.severity is Severity.ERROR for problem in translation.problems):
+        error = UnusableConfigError(*translation.problems)
+        error.translation = translation
+        raise error
+    return LoadedConfig(**vars(translation), collector=collector)
+
+
+def load_element(
+    xml: str | Node,
+    kind: type,
+    generation: Generation = 3,
+    *,
+    problems: Problems | None = None,
+    class_bindings: Mapping[str, str] | None = None,
+    path: Path | None = None,
+) -> Any:
+    """The object that one element stands for. `kind` is a slot or a `@settings` class.
+
+    Text is plain XML, and no template. Warnings and notices go to `problems`.
+    """
+    node = xml.copy() if isinstance(xml, Node) else parse_xml(xml, path or "config.xml")
+    binder = _binder(node, generation, class_bindings, path, problems)
+    built = _bind(binder, node, kind, thorough=False)
+    binder.problems.raise_errors()
+    return built
+
+
+def _binder(
+    tree: Node,
+    generation: Generation,
+    bindings: Mapping[str, str] | None,
+    path: Path | None,
+    problems: Problems | None = None,
+) -> Binder:
+    if generation == 2:
+        open_self_closed(tree)
+    edit = Edit(generation, Problems() if problems is None else problems)
+    return Binder(edit, Registry(bindings, path.parent if path else None))
+
+
+def _bind(binder: Binder, node: Node, kind: type, thorough: bool) -> Any:
+    built = binder.bind_root(node, kind)
+    severity = Severity.ERROR if binder.edit.generation == 3 else Severity.WARNING
+    for problem in violations(binder.bound, severity, thorough=thorough):
+        binder.problems.add(problem)
+    return built
+
+
+def _check_root(root: Node, problems: Problems) -> None:
+    """Norconex never looks at the root's name, so any will do that holds crawlers."""
+    if root.tag == "fscollector":
+        problems.error("This is a config of the Filesystem Collector; only web crawls are supported.", root.source)
+    elif root.tag != "httpcollector" and not root.find("crawlers"):
+        problems.error(f"The root element is <{root.tag}>, not <httpcollector>.", root.source, "Is this a fragment?")
+    else:
+        root.tag = "httpcollector"
+        return
+    raise ConfigError(*problems)
+
+
+def _check_crawlers(root: Node, problems: Problems) -> None:
+    crawlers = [crawler for group in root.find_all("crawlers") for crawler in group.find_all("crawler")]
+    if not crawlers:
+        problems.warning("There is no crawler.", root.source, 'Add <crawlers><crawler id="...">.')
+    if not root.attrs.get("id", "absent").strip():
+        problems.error("The collector's id cannot be blank.", root.source)
+    folders: dict[str, Node] = {}
+    for crawler in crawlers:
+        if name := crawler.attrs.get("id", "").strip():
+            first = folders.setdefault(safe_name(name), crawler)
+            if first is not crawler:
+                message = f'The crawler at {first.source} has the id "{name}" too.'
+                problems.error(message, crawler.source, "Give each its own.")
+
+
+def _in_order(problems: Iterable[Problem]) -> list[Problem]:
+    """By file and line, with secrets masked: a message may quote a value."""
+    from norconex_py.model.secrets import mask_secrets
+
+    def place(problem: Problem) -> tuple[str, int]:
+        return (problem.source.file, problem.source.line or 0) if problem.source else ("", 0)
+
+    return [replace(problem, message=mask_secrets(problem.message)) for problem in sorted(problems, key=place)]

@@ -1,0 +1,75 @@
+"""Users' own Python classes as components."""
+
+import importlib
+import inspect
+import re
+import sys
+from pathlib import Path
+
+_NAME = re.compile(r"(?P<module>[^\W\d]\w*(?:\.\w+)*)[.:](?P<cls>\w+)")
+# The slots' members that do something sensible unless they are overridden.
+_OPTIONAL = {"accepts", "pacing", "plan", "stop", "visited"}
+
+
+class ClassError(Exception):
+    def __init__(self, message: str, remedy: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.remedy = message, remedy
+
+
+def import_class(name: str, folder: Path | None) -> type:
+    """`package.module.Class` or `package.module:Class`. Raises ModuleNotFoundError if there is no such module."""
+    found = _NAME.fullmatch(name)
+    if not found:
+        raise ModuleNotFoundError(name)
+    module_name, package = found["module"], found["module"].partition(".")[0]
+    if folder and ((folder / package).is_dir() or (folder / f"{package}.py").is_file()):
+        # It stays on the path, for what the module imports later and for worker processes.
+        if str(folder.absolute()) not in sys.path:
+            sys.path.append(str(folder.absolute()))
+        importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            raise
+        raise ClassError(f"Importing {module_name} failed: {describe_failure(error)}") from None
+    cls = getattr(module, found["cls"], None)
+    if cls is None and getattr(module, "__file__", None) is None:
+        raise ModuleNotFoundError(name)  # A mere folder, such as one of Java sources.
+    if not isinstance(cls, type):
+        raise ClassError(f'The module {module_name} has no class "{found["cls"]}".')
+    return cls
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception and the line that raised it, in place of a traceback."""
+    import traceback
+
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename]
+    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if len(frames) > 1 else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def require_fit(cls: type, slot: type) -> None:
+    """A class fits a slot if it has the slot's members, whether or not it inherits from it."""
+    protocols = [base for base in slot.__mro__ if getattr(base, "_is_protocol", False)]
+    missing = set(getattr(cls, "__abstractmethods__", ()))
+    for protocol in protocols:
+        for name in (*vars(protocol), *inspect.get_annotations(protocol)):
+            inherited = name in vars(protocol) and getattr(cls, name, None) is getattr(protocol, name, None)
+            present = hasattr(cls, name) or name in getattr(cls, "__dataclass_fields__", ())
+            if not name.startswith("_") and (not present or (inherited and name not in _OPTIONAL)):
+                missing.add(name)
+    if missing or not (protocols or slot in cls.__mro__):
+        lacks = f": it lacks {', '.join(sorted(missing))}" if missing else ""
+        remedy = f"Inherit from {slot.__module__}.{slot.__name__}, and write its methods."
+        raise ClassError(f"{cls.__module__}.{cls.__qualname__} is no {slot.__name__}{lacks}.", remedy)
+
+
+def takes_element(cls: type) -> bool:
+    """Whether an undeclared class wants its element, a `Node`, as its one argument."""
+    if hasattr(cls, "__dataclass_fields__"):
+        return False
+    parameters = inspect.signature(cls).parameters.values()
+    return any(p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)

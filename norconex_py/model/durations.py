@@ -1,0 +1,70 @@
+"""Durations as Norconex writes them: `5 minutes and 30 seconds`, `5m30s`, `200 ms`, `3000`."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+
+from pytimeparse.timeparse import timeparse
+
+_MAX_LENGTH = 200
+_PAIR = re.compile(r"(\d+(?:[.,]\d+)?|\.\d+)\s*([^\W\d_]+)(?:\(s\))?\.?\s*(?:[,;/+&]\s*)?(?:(?i:and|et)\b\s*)?")
+_CLOCK = re.compile(r"\d+(?::\d\d){2,3}(?:\.\d+)?")
+_MONTH = Decimal(2_629_746)
+# The units that pytimeparse lacks or reads otherwise, each as a multiple of one that it has.
+_UNITS = {
+    name: (factor, unit)
+    for names, factor, unit in (
+        ("ms msec msecs milli millis millisecond milliseconds milliseconde millisecondes", Decimal("0.001"), "s"),
+        ("seconde secondes", Decimal(1), "s"),
+        ("hs heure heures", Decimal(1), "h"),
+        ("j jour jours", Decimal(1), "d"),
+        ("sem semaine semaines", Decimal(1), "w"),
+        ("M mo mos mth mths month months mois", _MONTH, "s"),
+        ("y Y yr yrs year years an ans annee annees", 12 * _MONTH, "s"),
+    )
+    for name in names.split()
+}
+
+
+def parse_duration(text: str) -> timedelta:
+    """Digits alone are milliseconds. Raises ValueError on what Norconex would read only in part, such as `1m30`."""
+    text = text.strip()
+    try:
+        if len(text) > _MAX_LENGTH:
+            raise OverflowError
+        if text.isascii() and text.isdigit():
+            return timedelta(milliseconds=int(text))
+        if _CLOCK.fullmatch(text) and (seconds := timeparse(text)) is not None:
+            return timedelta(seconds=seconds)
+        return timedelta(milliseconds=round(1000 * sum(_seconds(*pair, text) for pair in amounts(text))))
+    except OverflowError:
+        raise ValueError(f'"{text[:40]}" is too long for a duration.') from None
+
+
+def amounts(text: str) -> Iterator[tuple[Decimal, str]]:
+    """Each number of a duration, with its unit as typed."""
+    position = 0
+    while pair := _PAIR.match(text, position):
+        yield Decimal(pair[1].replace(",", ".")), pair[2]
+        position = pair.end()
+    rest = text[position:]
+    if text.startswith("-"):
+        raise ValueError(f'"{text}" is negative, which a duration cannot be.')
+    if re.fullmatch(r"[\d.,:]+", rest):
+        raise ValueError(f'"{text}" is ambiguous: {rest} has no unit. Write it like "1m30s" or "1.5 seconds".')
+    if rest or not text:
+        raise ValueError(f'"{text}" is not a duration. Write milliseconds, or words like "5 minutes and 30 seconds".')
+
+
+def _seconds(amount: Decimal, typed: str, text: str) -> Decimal:
+    name = typed if len(typed) == 1 else unicodedata.normalize("NFD", typed.lower()).replace("\u0301", "")
+    factor, unit = _UNITS.get(name, (Decimal(1), name))
+    # Asked in thousandths, as pytimeparse drops the fraction of a second from any larger unit.
+    milliseconds = timeparse(f"{amount * factor * 1000:f} {unit}")
+    if milliseconds is None:
+        raise ValueError(
+            f'"{text}" is not a duration: "{typed}" is no unit. Use ms, s, m, h, d, w, M (months), y or their names.'
+        )
+    return Decimal(milliseconds) / 1000
