@@ -26,10 +26,17 @@ def length(text: str) -> int:
     return len(text) if text.isascii() else len(_utf16(text)) // 2
 
 
-def hash_code(text: str) -> int:
-    """`String.hashCode`: a signed 32-bit number."""
+def left(text: str, count: int) -> str:
+    """The first `count` UTF-16 code units, or one fewer where that would cut a character in half."""
+    count = max(count, 0)
+    head = text[:count]
+    return head if length(head) <= count else _utf16(head)[: 2 * count].decode("utf-16-le", "ignore")
+
+
+def hash_code(text: str, start: int = 0) -> int:
+    """`String.hashCode`, a signed 32-bit number, of the text from its code unit `start` on."""
     total = 0
-    for (unit,) in struct.iter_unpack("<H", _utf16(text)):
+    for (unit,) in struct.iter_unpack("<H", _utf16(text)[2 * start :]):
         total = (total * 31 + unit) & 0xFFFFFFFF
     return total - (1 << 32) if total >> 31 else total
 

@@ -50,6 +50,8 @@ class TextMatcher:
     def __post_init__(self) -> None:
         self._choices = self._plain_choices()
         self._test = self._quickest_test()
+        loose = self.ignore_case or self.ignore_diacritic or self.partial or self.trim or self.match_empty
+        self._name = self.pattern if self.method is Method.BASIC and not loose else None
 
     @cached_property
     def regex(self) -> Pattern:
@@ -76,8 +78,23 @@ class TextMatcher:
 
     def fields(self, metadata: Metadata) -> list[str]:
         """The names of the fields that match, in order. A plain name ignores case where the metadata does."""
-        matcher = self if metadata.case_sensitive else self._for_any_case
-        return [name for name in metadata if matcher.matches(name)]
+        if self._name is not None:
+            if self._name not in metadata:
+                return []
+            if metadata.case_sensitive:
+                return [self._name]
+        matcher = self.for_names_in(metadata)
+        return list(filter(matcher.matches if self.trim or self.match_empty else matcher._test, metadata))
+
+    def values(self, metadata: Metadata) -> list[str]:
+        """The values of all the fields that match."""
+        if self._name is not None:
+            return list(metadata.get(self._name))
+        return [value for name in self.fields(metadata) for value in metadata.get(name)]
+
+    def for_names_in(self, metadata: Metadata) -> "TextMatcher":
+        """This matcher, with its plain names in any case if the metadata ignores case."""
+        return self if metadata.case_sensitive else self._for_any_case
 
     def replace(self, text: str, replacement: str | None) -> str:
         """The text with its match replaced. Only the `regex` method gives `$1` and `\\` a meaning."""
@@ -144,16 +161,9 @@ class Restriction:
     """The value to look for. If it is left out, the restriction holds only for documents with no such field."""
 
     def matches(self, metadata: Metadata) -> bool:
-        wanted = self.field_matcher
         if self.value_matcher.pattern is None:
-            return not wanted.fields(metadata)
-        if wanted.method is Method.BASIC and wanted.pattern is not None and not _is_loose(wanted):
-            return any(map(self.value_matcher.matches, metadata.get(wanted.pattern)))
-        return any(any(map(self.value_matcher.matches, metadata.get(name))) for name in wanted.fields(metadata))
-
-
-def _is_loose(matcher: TextMatcher) -> bool:
-    return matcher.ignore_case or matcher.ignore_diacritic or matcher.partial or matcher.trim or matcher.match_empty
+            return not self.field_matcher.fields(metadata)
+        return any(map(self.value_matcher.matches, self.field_matcher.values(metadata)))
 
 
 def restricted_to(restrictions: Sequence[Restriction], metadata: Metadata) -> bool:
