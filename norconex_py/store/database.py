@@ -1,12 +1,17 @@
 """The little that the store asks of a database. Its SQL is what SQLite and PostgreSQL share, with `?` for values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any, Protocol
 
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.secrets import mask_secrets
 
 Row = tuple[Any, ...]
+
+_MOST_VALUES = 500
+_LONGEST_TEXT = 3000
 
 
 class StoreError(UserError):
@@ -32,3 +37,17 @@ class Database(Protocol):
     def has_table(self, name: str) -> bool: ...
 
     def close(self) -> None: ...
+
+
+def in_chunks(db: Database, sql: str, values: Collection[Any]) -> list[Row]:
+    """Run a query whose `{}` stands for a list of values, however long that is."""
+    rows, rest = [], iter(values)
+    while chunk := list(islice(rest, _MOST_VALUES)):
+        rows += db.query(sql.format(", ".join("?" * len(chunk))), chunk)
+    return rows
+
+
+def storable(text: str) -> str:
+    """A reason or other outside text as a database can hold it and a terminal can show it."""
+    text = mask_secrets(text)[:_LONGEST_TEXT]
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)

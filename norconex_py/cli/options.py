@@ -1,0 +1,89 @@
+"""The options by which commands name and load a config."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from norconex_py.model.diagnostics import Severity, UserError, did_you_mean
+
+if TYPE_CHECKING:
+    from norconex_py.config.loader import LoadedConfig
+    from norconex_py.engine.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+class UsageError(UserError):
+    """The command line itself is wrong."""
+
+
+def _property(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    return name, value
+
+
+def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) -> None:
+    """With `many`, the command reads `config_paths(args)` and calls `load` for each."""
+    what = "config files, or folders of them" if many else "the config file"
+    parser.add_argument("config", nargs="*" if many else "?", type=Path, metavar="CONFIG", help=what)
+    group = parser.add_argument_group("reading the config")
+    group.add_argument("-c", "-config", "--config", dest="config_option", type=Path, metavar="FILE", help="as CONFIG")
+    group.add_argument(
+        "-v", "-variables", "--variables", type=Path, metavar="FILE", help="a .variables or .properties file"
+    )
+    group.add_argument(
+        "-D", dest="properties", type=_property, action="append", default=[], metavar="NAME=VALUE", help="a variable"
+    )
+    group.add_argument("--generation", type=int, choices=(2, 3), help="read it as Norconex 2.x or 3.x")
+    group.add_argument("--work-dir", type=Path, metavar="DIR", help="keep the crawl's state here, not in workDir")
+    group.add_argument(
+        "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
+    )
+
+
+def config_paths(args: argparse.Namespace) -> list[Path]:
+    named = args.config if isinstance(args.config, list) else [args.config]
+    paths = [path for path in (args.config_option, *named) if path]
+    if not paths:
+        raise UsageError("Name a config file.")
+    return paths
+
+
+def load(args: argparse.Namespace, path: Path | None = None) -> LoadedConfig:
+    from norconex_py.config.loader import load_config
+
+    loaded = load_config(
+        path or config_paths(args)[0],
+        variables_file=args.variables,
+        properties=dict(args.properties),
+        generation=args.generation,
+    )
+    collector = loaded.collector
+    if args.crawlers:
+        ids = [crawler.id for crawler in collector.crawlers]
+        for name in args.crawlers:
+            if name not in ids:
+                raise UsageError(
+                    f'There is no crawler "{name}". {did_you_mean(name, ids) or "Known: " + ", ".join(ids)}'
+                )
+        collector.crawlers = [crawler for crawler in collector.crawlers if crawler.id in args.crawlers]
+    if args.work_dir:
+        collector.work_dir = args.work_dir
+        collector.temp_dir = collector.logs_dir = None
+        for crawler in collector.crawlers:
+            crawler.work_dir = None
+    return loaded
+
+
+def load_workspaces(args: argparse.Namespace) -> list[Workspace]:
+    from norconex_py.engine.workspace import workspaces_of
+
+    return workspaces_of(load(args).collector)
+
+
+def log_problems(loaded: LoadedConfig) -> None:
+    for problem in loaded.problems:
+        log.log(logging.INFO if problem.severity is Severity.NOTICE else logging.WARNING, "%s", problem)

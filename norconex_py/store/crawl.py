@@ -1,0 +1,41 @@
+"""One crawler's store."""
+
+from types import TracebackType
+from typing import Self
+
+from norconex_py.store import schema
+from norconex_py.store.database import Database
+from norconex_py.store.pages import Pages
+from norconex_py.store.runs import Runs, Sites
+from norconex_py.store.urls import Urls
+
+
+class CrawlStore:
+    """Takes over the database, and closes it."""
+
+    def __init__(self, db: Database, name: str, *, read_only: bool = False) -> None:
+        try:
+            schema.prepare(db, name, read_only=read_only)
+        except BaseException:
+            db.close()
+            raise
+        self.db = db
+        self.urls = Urls(db)
+        self.pages = Pages(db)
+        self.runs = Runs(db)
+        self.sites = Sites(db)
+
+    def note(self, name: str) -> str | None:
+        rows = self.db.query("SELECT value FROM meta WHERE name = ?", (name,))
+        return rows[0][0] if rows else None
+
+    def set_note(self, name: str, value: str) -> None:
+        self.db.execute(
+            "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", (name, value)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.db.close()

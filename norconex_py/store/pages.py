@@ -1,0 +1,71 @@
+"""What is remembered of each page that was tried: its history and its links."""
+
+from collections.abc import Collection
+from operator import attrgetter
+from typing import Literal
+
+from norconex_py.model.history import History
+from norconex_py.store.database import Database, in_chunks
+
+_FIELDS = (
+    *("content_type", "etag", "last_modified", "metadata_checksum", "document_checksum"),
+    *("fetched_at", "changed_at", "committed_at", "children", "revisits", "changes", "watched", "failures"),
+    *("interval", "due_at"),
+)
+_COLUMNS = ["revisit_interval" if name == "interval" else name for name in _FIELDS]
+_SELECT = f"SELECT pages.id, depth, {', '.join(_COLUMNS)} FROM pages JOIN urls ON urls.id = pages.id"
+_SAVE = f"""INSERT INTO pages (id, {", ".join(_COLUMNS)}, links, import_links) VALUES (?{", ?" * (len(_COLUMNS) + 2)})
+    ON CONFLICT (id) DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in _COLUMNS)},
+    links = COALESCE(excluded.links, pages.links), import_links = COALESCE(excluded.import_links, pages.import_links)"""
+_values_of = attrgetter(*_FIELDS)
+
+Checksum = Literal["metadata_checksum", "document_checksum"]
+
+
+class Pages:
+    """Rows go by the ids of `Urls`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def histories(self, ids: Collection[int]) -> dict[int, History]:
+        return {row[0]: History(*row[1:]) for row in in_chunks(self._db, _SELECT + " WHERE pages.id IN ({})", ids)}
+
+    def history(self, id_: int) -> History | None:
+        return self.histories([id_]).get(id_)
+
+    def save(self, id_: int, history: History, links: bytes | None = None, import_links: bytes | None = None) -> None:
+        """Links that are None stay as they were."""
+        self._db.execute(_SAVE, (id_, *_values_of(history), links, import_links))
+
+    def links(self, id_: int) -> tuple[bytes, bytes]:
+        """The page's own links and those that the importer found, as `save` got them."""
+        rows = self._db.query("SELECT links, import_links FROM pages WHERE id = ?", (id_,))
+        own, imported = rows[0] if rows else (None, None)
+        return own or b"", imported or b""
+
+    def child_checksums(self, parent: str) -> dict[str, str | None]:
+        """The committed documents that were split off a page."""
+        rows = self._db.query(
+            """SELECT url, document_checksum FROM urls JOIN pages ON pages.id = urls.id
+            WHERE parent = ? AND committed_at IS NOT NULL""",
+            (parent,),
+        )
+        return {url: checksum for url, checksum in rows}
+
+    def index_by(self, column: Checksum) -> None:
+        """Make `holder_of` quick. Crawls that do not deduplicate are spared the index."""
+        self._db.define([f"CREATE INDEX IF NOT EXISTS pages_{column} ON pages ({column})"])
+
+    def holder_of(self, column: Checksum, checksum: str, other_than: str) -> str | None:
+        """A committed document with this checksum that is not about to be deleted."""
+        rows = self._db.query(
+            f"""SELECT url FROM pages JOIN urls ON urls.id = pages.id
+            WHERE {column} = ? AND committed_at IS NOT NULL AND doom IS NULL AND url <> ? LIMIT 1""",
+            (checksum, other_than),
+        )
+        return rows[0][0] if rows else None
+
+    def count_committed(self, site: str | None = None) -> int:
+        sql = "SELECT COUNT(*) FROM pages JOIN urls ON urls.id = pages.id WHERE committed_at IS NOT NULL"
+        return int((self._db.query(sql) if site is None else self._db.query(sql + " AND site = ?", (site,)))[0][0])

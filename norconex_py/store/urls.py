@@ -1,0 +1,201 @@
+"""Every URL that a crawler knows: how it was found, and what became of it. The queue is those not yet decided."""
+
+import json
+import time
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from norconex_py.model.history import SitemapEntry
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.database import Database, Row, in_chunks, storable
+from norconex_py.urls.address import host_of, site_of
+
+SHARDS = range(1024)
+"""Hosts are spread over these, so that a cluster can give each worker a range."""
+
+_SCAN_ROWS = 1000
+_COLUMN_FIELDS = 5
+_DETAILS = Sighting._fields[_COLUMN_FIELDS:]
+_COLUMNS = """id, site, parent, seen, run, state, stage, reason, rule, status, target, decided_at, doom, forced,
+    url, depth, origin, referrer, from_start, details"""
+_INSERT = """INSERT INTO urls (url, shard, site, depth, origin, referrer, from_start, details,
+    seen, run, parent, state, stage, reason, rule, decided_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (url) DO UPDATE SET seen = excluded.seen, state = excluded.state, stage = excluded.stage,
+    reason = excluded.reason, rule = excluded.rule, decided_at = excluded.decided_at, status = NULL, target = NULL"""
+_TAKE_SIGHTING = """, run = excluded.run, parent = excluded.parent, depth = excluded.depth, origin = excluded.origin,
+    referrer = excluded.referrer, from_start = excluded.from_start, details = excluded.details"""
+
+INDEXED = "EXISTS (SELECT 1 FROM pages WHERE pages.id = urls.id AND (committed_at IS NOT NULL OR children > 0))"
+"""A condition for `scan`: the index holds the document, or one that was split off it."""
+
+
+class UrlRecord(NamedTuple):
+    id: int
+    site: str
+    parent: str | None
+    """For an embedded document, the page that it came in."""
+    seen: int
+    run: int
+    verdict: Verdict
+    status: int | None
+    target: str | None
+    """Where it redirects to, its canonical URL, or the page that it duplicates."""
+    decided_at: float | None
+    doom: str | None
+    """Why it is to be deleted."""
+    forced: bool
+    """The deletion goes out even if the document was never committed."""
+    sighting: Sighting
+
+    @property
+    def url(self) -> str:
+        return self.sighting.url
+
+
+@lru_cache(maxsize=4096)
+def shard_of(site: str) -> int:
+    return zlib.crc32(host_of(site).encode()) % len(SHARDS)
+
+
+def _details(sighting: Sighting) -> str | None:
+    details = {name: value for name, value in zip(_DETAILS, sighting[_COLUMN_FIELDS:], strict=True) if value}
+    return json.dumps(details) if details else None
+
+
+def _sighting_values(sighting: Sighting) -> Row:
+    return sighting.depth, sighting.origin.value, sighting.referrer, int(sighting.from_start), _details(sighting)
+
+
+def _placed(sighting: Sighting) -> Row:
+    site = site_of(sighting.url)
+    return sighting.url, shard_of(site), site, *_sighting_values(sighting)
+
+
+def _verdict_values(verdict: Verdict) -> Row:
+    return verdict.state.value, verdict.stage, storable(verdict.reason), verdict.rule, time.time()
+
+
+def _record(row: Row) -> UrlRecord:
+    id_, site, parent, seen, run, state, stage, reason, rule, status, target, decided_at, doom, forced = row[:14]
+    url, depth, origin, referrer, from_start, stored = row[14:]
+    details: dict[str, Any] = json.loads(stored) if stored else {}
+    if "fields" in details:
+        details["fields"] = tuple(map(tuple, details["fields"]))
+    if "trail" in details:
+        details["trail"] = tuple(details["trail"])
+    if "sitemap" in details:
+        details["sitemap"] = SitemapEntry(*details["sitemap"])
+    sighting = Sighting(url, depth, Origin(origin), referrer, bool(from_start), **details)
+    verdict = Verdict(State(state), stage or "", reason or "", rule)
+    return UrlRecord(id_, site, parent, seen, run, verdict, status, target, decided_at, doom, bool(forced), sighting)
+
+
+class Urls:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, url: str) -> UrlRecord | None:
+        return self.find([url]).get(url)
+
+    def find(self, urls: Collection[str]) -> dict[str, UrlRecord]:
+        rows = in_chunks(self._db, f"SELECT {_COLUMNS} FROM urls WHERE url IN ({{}})", urls)
+        return {record.url: record for record in map(_record, rows)}
+
+    def scan(self, condition: str = "1 = 1", values: Sequence[Any] = ()) -> Iterator[UrlRecord]:
+        """The URLs that meet an SQL condition, oldest first. They may be changed meanwhile."""
+        sql = f"SELECT {_COLUMNS} FROM urls WHERE id > ? AND ({condition}) ORDER BY id LIMIT {_SCAN_ROWS}"
+        after = 0
+        while rows := self._db.query(sql, (after, *values)):
+            yield from map(_record, rows)
+            after = rows[-1][0]
+
+    def children_of(self, url: str) -> Iterator[UrlRecord]:
+        return self.scan("parent = ?", (url,))
+
+    def queue(self, sightings: Iterable[Sighting], run: int, *, again: bool = False) -> None:
+        """Queue URLs; those that this run has queued before only if `again`."""
+        sql = _INSERT + _TAKE_SIGHTING + ("" if again else " WHERE urls.run < excluded.run")
+        undecided = (run, run, None, "QUEUED", None, None, None, None)
+        self._db.execute_many(sql, [_placed(sighting) + undecided for sighting in sightings])
+
+    def refuse(self, refusals: Iterable[tuple[Sighting, Verdict]], run: int) -> None:
+        """Note URLs that were turned away at the door. A known one keeps its depth, for the sweep of orphans."""
+        rows = [(*_placed(sighting), run, 0, None, *_verdict_values(verdict)) for sighting, verdict in refusals]
+        self._db.execute_many(_INSERT + " WHERE urls.seen < excluded.seen", rows)
+
+    def put(self, sighting: Sighting, verdict: Verdict, run: int, parent: str | None = None) -> int:
+        """Store a URL that is not fetched itself, and return its id."""
+        values = (*_placed(sighting), run, run, parent, *_verdict_values(verdict))
+        self._db.execute(_INSERT + _TAKE_SIGHTING + ", doom = NULL", values)
+        return int(self._db.query("SELECT id FROM urls WHERE url = ?", (sighting.url,))[0][0])
+
+    def resight(self, sighting: Sighting) -> None:
+        self._db.execute(
+            "UPDATE urls SET depth = ?, origin = ?, referrer = ?, from_start = ?, details = ? WHERE url = ?",
+            (*_sighting_values(sighting), sighting.url),
+        )
+
+    def decide(self, id_: int, verdict: Verdict, status: int | None = None, target: str | None = None) -> None:
+        self._db.execute(
+            """UPDATE urls SET state = ?, stage = ?, reason = ?, rule = ?, decided_at = ?, status = ?, target = ?
+            WHERE id = ?""",
+            (*_verdict_values(verdict), status, target, id_),
+        )
+
+    def note_seen(self, id_: int, run: int) -> None:
+        self._db.execute("UPDATE urls SET seen = ? WHERE id = ?", (run, id_))
+
+    def doom(self, url: str, reason: str | None, *, forced: bool = False) -> None:
+        """Mark a document for deletion at the end of the run; None takes the mark off."""
+        self._db.execute(
+            "UPDATE urls SET doom = ?, forced = ? WHERE url = ?", (reason and storable(reason), int(forced), url)
+        )
+
+    def doom_children(self, url: str, reason: str | None) -> None:
+        """Like `doom`, for the documents that a page held when it was last imported."""
+        self._db.execute(
+            "UPDATE urls SET doom = ? WHERE parent = ? AND state IN ('NEW', 'MODIFIED', 'UNMODIFIED')",
+            (reason and storable(reason), url),
+        )
+
+    def lift_dooms(self) -> None:
+        """A new run judges again. But a child that left an unchanged page would never be looked at again."""
+        self._db.execute(
+            """UPDATE urls SET doom = NULL, forced = 0
+            WHERE doom IS NOT NULL AND (parent IS NULL OR state IN ('NEW', 'MODIFIED', 'UNMODIFIED'))"""
+        )
+
+    def forget(self, ids: Sequence[int]) -> None:
+        for table in ("urls", "pages"):
+            self._db.execute_many(f"DELETE FROM {table} WHERE id = ?", [(id_,) for id_ in ids])
+
+    def next_queued_site(self, after: str | None, shards: range) -> str | None:
+        """Walks through the sites that have queued URLs; None after the last."""
+        position = (shards.start - 1, "") if after is None else (shard_of(after), after)
+        sql = "SELECT site FROM urls WHERE state = 'QUEUED' AND {} ORDER BY shard, site LIMIT 1"
+        rows = after is not None and self._db.query(sql.format("shard = ? AND site > ?"), position)
+        rows = rows or self._db.query(sql.format("shard > ? AND shard < ?"), (position[0], shards.stop))
+        return rows[0][0] if rows else None
+
+    def head_of_queue(self, site: str, count: int, skip: Collection[int]) -> list[UrlRecord]:
+        """A site's next URLs, breadth first."""
+        first = self._db.query(
+            "SELECT id FROM urls WHERE state = 'QUEUED' AND shard = ? AND site = ? ORDER BY depth, id LIMIT ?",
+            (shard_of(site), site, count + len(skip)),
+        )
+        ids = [id_ for (id_,) in first if id_ not in skip][:count]
+        rows = {row[0]: row for row in in_chunks(self._db, f"SELECT {_COLUMNS} FROM urls WHERE id IN ({{}})", ids)}
+        return [_record(rows[id_]) for id_ in ids]
+
+    def count_queued(self) -> int:
+        return int(self._db.query("SELECT COUNT(*) FROM urls WHERE state = 'QUEUED'")[0][0])
+
+    def close_queue(self, verdict: Verdict) -> int:
+        """Decide all that is still queued, and return how many that was."""
+        return self._db.execute(
+            "UPDATE urls SET state = ?, stage = ?, reason = ?, rule = ?, decided_at = ? WHERE state = 'QUEUED'",
+            _verdict_values(verdict),
+        )
