@@ -1,14 +1,122 @@
-"""Character sets by the names that Java and the web use."""
+"""Character sets by the names that Java and the web use, and how a document's is found."""
 
 import codecs
+import re
+from functools import lru_cache
+
+SAMPLE_BYTES = 64 * 1024
+"""How much of a document is searched for a declaration, or given to the guesser."""
+
+# Labels that Python does not know.
+_CODECS = {
+    "unicode-1-1-utf-8": "utf-8",
+    "x-unicode20utf8": "utf-8",
+    "ucs-2": "utf-16",
+    "unicode": "utf-16",
+    "unicodefffe": "utf-16-be",
+    "unicodelittle": "utf-16",
+    "unicodebig": "utf-16",
+    "windows-31j": "cp932",
+    "x-sjis": "shift_jis",
+    "x-euc-jp": "euc_jp",
+    "windows-874": "cp874",
+    "ms874": "cp874",
+    "dos-874": "cp874",
+    "windows-949": "cp949",
+    "windows-950": "cp950",
+    "windows-936": "gbk",
+    "gb-2312": "gb2312",
+    "gb-2312-80": "gb2312",
+    "cn-big5": "big5",
+    "x-x-big5": "big5",
+    "ks-c-5601-1989": "euc_kr",
+    "iso-8859-8-i": "iso8859-8",
+    "iso-8859-6-i": "iso8859-6",
+    "koi8": "koi8-r",
+    "koi8-ru": "koi8-u",
+    "mac": "mac-roman",
+    "x-mac-ukrainian": "mac-cyrillic",
+    "x-user-defined": "cp1252",
+}
+_JAVA_NAMES = {
+    "ascii": "US-ASCII",
+    "utf-8-sig": "UTF-8",
+    "utf-16-le": "UTF-16LE",
+    "utf-16-be": "UTF-16BE",
+    "utf-32-le": "UTF-32LE",
+    "utf-32-be": "UTF-32BE",
+    "shift_jis": "Shift_JIS",
+    "cp932": "windows-31j",
+    "cp874": "x-windows-874",
+    "cp949": "x-windows-949",
+    "cp950": "x-windows-950",
+    "big5": "Big5",
+    "big5hkscs": "Big5-HKSCS",
+    "mac-roman": "x-MacRoman",
+    "mac-cyrillic": "x-MacCyrillic",
+}
+# The WHATWG Encoding Standard reads these as their supersets, as pages that name them are really written so.
+_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "iso8859-9": "cp1254",
+    "iso8859-11": "cp874",
+    "tis-620": "cp874",
+    "shift_jis": "cp932",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "euc_kr": "cp949",
+    "big5": "cp950",
+}
+_NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "charmap", "utf-7"}
+_MARKS = (
+    (codecs.BOM_UTF8, "UTF-8"),
+    (codecs.BOM_UTF32_LE, "UTF-32LE"),
+    (codecs.BOM_UTF32_BE, "UTF-32BE"),
+    (codecs.BOM_UTF16_LE, "UTF-16LE"),
+    (codecs.BOM_UTF16_BE, "UTF-16BE"),
+)
+_ANY_MARK = tuple(mark for mark, _ in _MARKS)
+_XML_DECLARATION = re.compile(rb"""\s*+<\?xml[^>]{1,100}?encoding\s*=\s*["']([\w.:-]+)""")
+_META = re.compile(rb"<!--.*?(?:-->|\Z)|<meta[\s/]([^>]*+)", re.IGNORECASE | re.DOTALL)
+_ATTRIBUTE = re.compile(rb"""([^\s=/]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
+_CHARSET = re.compile(rb"""charset\s*=\s*["']?\s*([\w.:-]+)""")
+_ACCENTED_RUN = re.compile(rb"[\xc0-\xff]{3}|[\x81\x8d\x8f\x90\x9d]")
+_TAG = re.compile(rb"<[!/a-zA-Z][ -;=?-~\s]*+>")
+_ASCII = bytes(range(128))
+_GUESSABLE = (
+    "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 iso8859_2 iso8859_5 iso8859_7 koi8_r cp866 "
+    "cp932 euc_jp gb18030 big5 cp949"
+)
 
 
+@lru_cache(maxsize=256)
 def codec_for(charset: str) -> str:
     """Python's codec for a charset name; ValueError if there is none."""
+    label = charset.strip(" \t\"'").lower().replace("_", "-")
+    for name in (label, label.removeprefix("x-"), re.sub(r"^(?:x-)?(?:ms|win-?|cp-|ibm-?)(?=\d)", "cp", label)):
+        try:
+            codec = codecs.lookup(_CODECS.get(name, name)).name
+            b"    ".decode(codec, "replace")  # Refuses `hex`, `zlib` and their like.
+        except (LookupError, ValueError):
+            continue
+        if codec not in _NOT_CHARSETS:
+            return codec
+    raise ValueError(f'"{charset}" is not a known character set.')
+
+
+@lru_cache(maxsize=256)
+def java_name(charset: str | None) -> str | None:
+    """The canonical name for a label, such as `ISO-8859-1` for `latin1`; None if it names no charset."""
     try:
-        return codecs.lookup(charset).name
-    except LookupError:
-        raise ValueError(f'"{charset}" is not a known character set.') from None
+        codec = codec_for(charset or "")
+    except ValueError:
+        return None
+    if codec in _JAVA_NAMES:
+        return _JAVA_NAMES[codec]
+    if codec.startswith("cp"):
+        return ("windows-" if codec.startswith("cp125") else "IBM") + codec[2:]
+    return codec.upper().replace("_", "-").replace("ISO", "ISO-")
 
 
 def decode(data: bytes, charset: str | None) -> str:
@@ -17,4 +125,82 @@ def decode(data: bytes, charset: str | None) -> str:
         codec = codec_for(charset or "UTF-8")
     except ValueError:
         codec = "utf-8"
-    return data.decode(codec, "replace").removeprefix("\ufeff")
+    return data.decode(_SUPERSETS.get(codec, codec), "replace").removeprefix("\ufeff")
+
+
+def detect(data: bytes, declared: str | None = None, *, markup: bool = False) -> str:
+    """The charset of a document that begins with `data`, in the HTML standard's order: a byte order mark, what the
+    server declared, what the `markup` declares, then what the bytes suggest."""
+    return by_mark(data) or java_name(declared) or (in_markup(data) if markup else None) or guess(data)
+
+
+def by_mark(data: bytes) -> str | None:
+    if not data.startswith(_ANY_MARK):
+        return None
+    return next(name for mark, name in _MARKS if data.startswith(mark))
+
+
+def in_markup(data: bytes) -> str | None:
+    """What a `<meta>` tag or the XML declaration says."""
+    sample = data[:SAMPLE_BYTES]
+    labels = [_meta_charset(found[1]) for found in _META.finditer(sample) if found[1]]
+    if declaration := _XML_DECLARATION.match(sample):
+        labels.append(declaration[1])
+    name = next(filter(None, (java_name(label.decode("ascii", "replace")) for label in labels if label)), None)
+    # A declaration that could be read as ASCII is not written in UTF-16.
+    return "UTF-8" if name and name.startswith(("UTF-16", "UTF-32")) else name
+
+
+def _meta_charset(tag: bytes) -> bytes | None:
+    tag = tag.lower()
+    if b"charset" not in tag:
+        return None
+    attributes = {name: value.strip(b"\"'/ ") for name, value in reversed(_ATTRIBUTE.findall(tag))}
+    found = _CHARSET.search(attributes.get(b"content", b""))
+    pragma = found[1] if found and attributes.get(b"http-equiv") == b"content-type" else None
+    label: bytes | None = attributes.get(b"charset", pragma)
+    return label
+
+
+def guess(data: bytes) -> str:
+    """Valid UTF-8 is UTF-8: other text hardly ever is by chance. `data` may end within a character."""
+    if wide := _unmarked_utf16(data[:512]):
+        return wide
+    if data.isascii():
+        return "ISO-2022-JP" if b"\x1b$B" in data else "UTF-8"
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
+    broken = text.count("\ufffd") - data.count("\ufffd".encode())
+    non_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    if non_ascii and broken * 10 <= non_ascii:
+        return "UTF-8"
+    return _guess_legacy(data)
+
+
+def _unmarked_utf16(sample: bytes) -> str | None:
+    even, odd = sample[::2].count(0), sample[1::2].count(0)
+    if max(even, odd) * 4 > len(sample) >= 4 and min(even, odd) * 10 < max(even, odd):
+        return "UTF-16BE" if even > odd else "UTF-16LE"
+    return None
+
+
+def _guess_legacy(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Markup and lines of pure ASCII tell the guesser nothing, and drown what does.
+    lines = [line for line in _TAG.sub(b"\n", data).splitlines() if not line.isascii()]
+    sample = b"\n".join(lines)[:SAMPLE_BYTES]
+    found = from_bytes(sample, cp_isolation=_GUESSABLE.split(), preemptive_behaviour=False)
+    best = found.best()
+    if best is None:
+        return "windows-1252"
+    # The Latin code pages are hard to tell apart, and the Western one is by far the most common.
+    few_accents = len(sample.translate(None, _ASCII)) * 3 < len(sample) and not _ACCENTED_RUN.search(sample)
+    western = next((match for match in found if "cp1252" in match.could_be_from_charset), None)
+    if few_accents and (western is None or western.chaos <= best.chaos) and not _has_eastern_letters(sample):
+        return "windows-1252"
+    return java_name(best.encoding) or "windows-1252"
+
+
+def _has_eastern_letters(sample: bytes) -> bool:
+    """Whether reading it as windows-1252 would put signs such as `³` or `¹` in the middle of words."""
+    return re.search(rb"[a-z][\xa5\xb1\xb3\xb6\xb9\xbc\xbe\xbf][a-z]", sample) is not None

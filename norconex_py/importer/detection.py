@@ -1,0 +1,119 @@
+"""Settles a document's media type and charset, from what the server declared and from the bytes."""
+
+import re
+
+from norconex_py.importer import media_types as types
+from norconex_py.model import charsets
+from norconex_py.model.body import SPOOL_ABOVE, Body
+from norconex_py.model.document import Document
+from norconex_py.model.metadata import CONTENT_ENCODING, CONTENT_FAMILY, CONTENT_TYPE
+
+_HEAD_BYTES = 8192
+# Only signatures that no text begins with: these overrule the server.
+_SIGNATURE = re.compile(
+    rb"(?P<pdf>\s{0,512}%PDF-\d)|(?P<zip>PK\x03\x04)|(?P<ole>\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1)|(?P<rtf>\{\\rtf1)"
+    rb"|(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a.{0,8}[\x00-\x08\x80-\xff])"
+    rb"|(?P<tiff>II\*\x00|MM\x00\*)|(?P<webp>RIFF.{4}WEBP)|(?P<gzip>\x1f\x8b\x08)|(?P<bzip2>BZh\d1AY&SY)"
+    rb"|(?P<xz>\xfd7zXZ\x00)",
+    re.DOTALL,
+)
+_SIGNED = {"pdf": types.PDF, "rtf": types.RTF, "gzip": types.GZIP, "bzip2": types.BZIP2, "xz": types.XZ}
+_SAYS_NOTHING = re.compile(
+    r"[^/]*|.*/\*?|.*/(?:x-)?(?:octet-?stream|unknown|binary|(?:force-?)?download)", re.DOTALL
+).fullmatch
+_BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_PROLOGUE = r"(?:\s++|<\?.*?\?>|<!--.*?-->)*+"
+_HTML = re.compile(
+    _PROLOGUE + r"<(?:!doctype\s+html|html|head|body|title|meta|script|iframe|h1|div|font|table|a|style|b|br|p)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_XML_ROOTS = {
+    "svg": "image/svg+xml",
+    "rss": "application/rss+xml",
+    "feed": "application/atom+xml",
+    "XFDL": "application/vnd.xfdl",
+}
+_XML_ROOT = re.compile(_PROLOGUE + r"(?:<!DOCTYPE[^>]*+>\s*+)?<([\w.-]+)", re.DOTALL)
+_MAIL = re.compile(r"(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version|From): .*\n[\w\t -]", re.IGNORECASE)
+
+
+def identify(doc: Document) -> None:
+    """Settle `content_type` and `charset`, and write them in the fields. Only the start of a large body is read."""
+    body = doc.body
+    head = body.head(SPOOL_ABOVE) if body.path else body.data
+    media_type = doc.content_type = _settle_type(doc, head)
+    fields = doc.metadata
+    fields.set(CONTENT_TYPE, media_type)
+    fields.set(CONTENT_FAMILY, types.family(media_type))
+    if types.is_textual(media_type):
+        charset: str | None = charsets.detect(head, doc.charset, markup=types.is_markup(media_type))
+    else:
+        charset = charsets.java_name(doc.charset)
+    if charset != doc.charset:
+        doc.charset, doc.body = charset, body  # Forgets any text that was decoded by the old charset.
+    if charset:
+        fields.set(CONTENT_ENCODING, charset)
+
+
+def _settle_type(doc: Document, head: bytes) -> str:
+    declared = (doc.content_type or "").partition(";")[0].strip().lower()
+    if _SAYS_NOTHING(declared):
+        return sniff(doc.body, doc.reference)
+    signed = _by_signature(doc.body, head)
+    return signed if signed and _contradicts(signed, declared) else declared
+
+
+def _contradicts(signed: str, declared: str) -> bool:
+    """Many formats are a ZIP, a TIFF or a PDF inside, so a type that we do not know is left as the server gave it."""
+    if signed == types.RTF:
+        return declared in (types.HTML, types.DOC, types.DOCX, types.PDF)
+    if types.is_textual(declared):
+        return True
+    if signed in (types.ZIP, types.OLE):
+        return declared == types.PDF
+    if signed == types.GZIP and declared == "application/x-gzip":
+        return False
+    known = ("pdf", "wordprocessor", "spreadsheet", "presentation", "archive")
+    return types.family(declared) in known or declared in ("image/png", "image/jpeg", "image/gif") or "pdf" in declared
+
+
+def sniff(body: Body, name: str = "") -> str:
+    """The media type by the bytes. The name only tells kinds of plain text apart."""
+    head = body.head(_HEAD_BYTES)
+    if signed := _by_signature(body, head):
+        return signed
+    named = types.by_extension(name)
+    mark = charsets.by_mark(head)
+    if mark is None and len(_BINARY.findall(head)) * 100 > len(head):
+        import filetype
+
+        return str(filetype.guess_mime(head) or types.UNKNOWN)
+    if found := _by_text(charsets.decode(head, mark)):
+        return found
+    if named and (types.is_textual(named) or named in (types.MAIL, "multipart/related", "application/mbox")):
+        return named
+    return types.TEXT if head else types.UNKNOWN
+
+
+def _by_text(text: str) -> str | None:
+    is_xml = text.lstrip().startswith("<?xml")
+    root = _XML_ROOT.match(text)
+    if is_xml and root and root[1] == "html":
+        return types.XHTML
+    if is_xml or (root and root[1] in _XML_ROOTS):
+        return _XML_ROOTS.get(root[1] if root else "", types.XML)
+    if _HTML.match(text):
+        return types.HTML
+    return types.MAIL if _MAIL.match(text) else None
+
+
+def _by_signature(body: Body, head: bytes) -> str | None:
+    found = _SIGNATURE.match(head)
+    if found is None:
+        return types.TAR if head.startswith((b"ustar\x00", b"ustar  \x00"), 257) else None
+    kind = found.lastgroup or ""
+    if kind in ("zip", "ole"):
+        from norconex_py.importer import containers
+
+        return containers.zip_type(body) if kind == "zip" else containers.ole_type(body)
+    return _SIGNED.get(kind, "image/" + kind)

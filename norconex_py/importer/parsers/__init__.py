@@ -1,0 +1,1 @@
+"""Text and fields from each format."""

@@ -1,0 +1,190 @@
+"""The parser for every format that we read, and what it does with files within files."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+from norconex_py.importer import media_types
+from norconex_py.importer.detection import identify, sniff
+from norconex_py.importer.failures import LimitError, explain, is_fatal
+from norconex_py.importer.parsers import formats
+from norconex_py.importer.parsers.ocr import Ocr
+from norconex_py.importer.parsers.reading import Attachment, Budget, Context, Limits, Reading, refuse_above
+from norconex_py.java.regex import Pattern
+from norconex_py.model.declare import component, settings
+from norconex_py.model.document import Document
+from norconex_py.model.metadata import Metadata
+from norconex_py.model.slots import DocumentParser
+
+log = logging.getLogger(__name__)
+
+PARSER = "com.norconex.importer.parser."
+_IMAGES = "images.read"
+_ABOUT_THE_BYTES = ("Content-Type", "Content-Encoding")
+
+
+def matches(pattern: Pattern | None, doc: Document) -> bool:
+    return pattern is not None and pattern.fullmatch(doc.content_type or "") is not None
+
+
+@settings
+class Embedded:
+    """What becomes of files within files. Unless they are split off, their text and fields join their container's."""
+
+    split_content_types: Pattern | None = None
+    """Containers of these types give a document for each file in them."""
+    no_extract_embedded_content_types: Pattern | None = None
+    """Embedded files of these types are left out."""
+    no_extract_container_content_types: Pattern | None = None
+    """Containers of these types are not opened."""
+
+
+class Member(Document):
+    """An embedded file. It draws on its container's budget, also once it is split off."""
+
+    budget: Budget
+    depth: int
+
+
+@component(PARSER + "impl.FallbackParser")
+class FallbackParser(DocumentParser):
+    """Reads every built-in format, chosen by the document's type."""
+
+    only_reader: ClassVar[str | None] = None
+
+    def __post_init__(self) -> None:
+        self.follow(Embedded(), None, Limits())
+
+    def follow(self, embedded: Embedded, ocr: Ocr | None, limits: Limits) -> None:
+        """Take the settings of the factory."""
+        self._embedded, self._ocr, self._limits = embedded, ocr, limits
+
+    def gives_text(self, doc: Document) -> bool:
+        name = self.only_reader or formats.reader_name(doc.content_type or "")
+        return self._ocr_for(doc) is not None if name == _IMAGES else name is not None
+
+    def parse(self, doc: Document) -> None:
+        budget, depth = (doc.budget, doc.depth) if isinstance(doc, Member) else (Budget(self._limits), 0)
+        context = Context(budget, self._ocr_for(doc))
+        reading = self._read(doc, context, self.only_reader)
+        text = reading.text
+        if reading.attachments:
+            split = matches(self._embedded.split_content_types, doc)
+            text = budget.join(self._with_members(doc, reading, context, depth, split))
+        budget.check_text(len(text))
+        add_fields(doc.metadata, reading.fields)
+        doc.text = text
+
+    def _ocr_for(self, doc: Document) -> Ocr | None:
+        return self._ocr if self._ocr and self._ocr.applies_to(doc) else None
+
+    def _read(self, doc: Document, context: Context, name: str | None = None) -> Reading:
+        media_type, size = doc.content_type or media_types.UNKNOWN, doc.body.size
+        name = name or formats.reader_name(media_type)
+        if name and name.endswith(("read_document", "read_legacy", "pdf.read")):
+            # Servers call a CSV or HTML export a workbook, and a login page a PDF.
+            found = sniff(doc.body)
+            if media_types.is_textual(found) and b"%PDF-" not in doc.body.head(1024) and found != media_types.TEXT:
+                name = formats.reader_name(found)
+            elif found == media_types.TEXT and name != "pdf.read":
+                name = "text.read"
+        if name and name != _IMAGES:
+            refuse_above(size, self._limits.max_size, "is larger than {} bytes", "maxSize")
+        reading = formats.reader(name)(doc, context) if name else Reading()
+        fields = reading.fields
+        if doc.charset and media_types.is_textual(media_type):
+            fields["Content-Encoding"] = [doc.charset]
+            if name != "xml.read":
+                media_type = f"{media_type}; charset={doc.charset}"
+        fields["Content-Type"], fields["Content-Length"] = [media_type], [str(size)]
+        return reading
+
+    def _with_members(
+        self, doc: Document, reading: Reading, context: Context, depth: int, split: bool
+    ) -> Iterator[str]:
+        """The container's text. Members become children, or else their fields are added to the reading's."""
+        yield reading.text
+        if matches(self._embedded.no_extract_container_content_types, doc):
+            return
+        names: Counter[str] = Counter()
+        for number, attachment in enumerate(reading.attachments, 1):
+            kept = False
+            try:
+                context.budget.embed(depth + 1)
+                if attachment.listed and attachment.name:
+                    yield f"\n{attachment.name}\n"
+                member = _member(doc, attachment, number, names)
+                member.budget, member.depth = context.budget, depth + 1
+                if matches(self._embedded.no_extract_embedded_content_types, member):
+                    continue
+                if kept := split:
+                    doc.children.append(member)
+                else:
+                    yield from self._merge(member, reading, context)
+            finally:
+                if not kept:
+                    attachment.body.discard()
+
+    def _merge(self, member: Member, container: Reading, context: Context) -> Iterator[str]:
+        if not member.body.size:
+            return
+        context = Context(context.budget, context.ocr or self._ocr_for(member))
+        try:
+            reading = self._read(member, context)
+            yield "\n"
+            yield from self._with_members(member, reading, context, member.depth, split=False)
+        except Exception as error:
+            if isinstance(error, LimitError) or is_fatal(error):
+                raise
+            log.warning("Left out the embedded file %s: %s", member.reference, explain(error))
+            return
+        for name, values in reading.fields.items():
+            if name not in ("Content-Length", "Content-Location"):
+                known = container.fields.setdefault(name, [])
+                known += _new_values(values, known)
+
+
+def _member(container: Document, attachment: Attachment, number: int, names: Counter[str]) -> Member:
+    fields = Metadata(case_sensitive=container.metadata.case_sensitive)
+    name = attachment.name
+    member = Member(name or "", attachment.body, fields, content_type=attachment.content_type)
+    member.charset = attachment.charset
+    identify(member)
+    name = wanted = name or f"embedded-{number}.{media_types.extension(member.content_type or '')}"
+    while names[name]:  # Two files of one name must not replace each other in the index.
+        names[wanted] += 1
+        name = f"{wanted}~{names[wanted]}"
+    names[name] += 1
+    member.reference = f"{container.reference}!{name}"
+    fields.set("document.embedded.reference", name)
+    fields.set("document.embedded.type", "package-file" if attachment.in_package else "file-file")
+    return member
+
+
+def _new_values(values: Iterable[str], known: list[str]) -> list[str]:
+    seen = set(known)
+    return [value for value in values if value not in seen]
+
+
+def add_fields(metadata: Metadata, fields: dict[str, list[str]]) -> None:
+    """Values that a field already has, from the response's headers or from a handler, are not repeated."""
+    for name, values in fields.items():
+        known = metadata.get(name)
+        if not known:
+            metadata.set(name, *values)
+        elif known != values:
+            if name in _ABOUT_THE_BYTES:
+                spelled = {value.replace(" ", "").lower(): value for value in (*known, *values)}
+                metadata.set(name, *spelled.values())
+            else:
+                metadata.add(name, *_new_values(values, known))
+
+
+@component(PARSER + "impl.xfdl.XFDLParser")
+class XFDLParser(FallbackParser):
+    """Reads XFDL forms, plain or compressed."""
+
+    only_reader: ClassVar[str | None] = "xfdl.read"

@@ -1,0 +1,162 @@
+"""The `<importer>` element: handlers, the parser, more handlers, and the same for every document split off."""
+
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from norconex_py.importer.detection import identify
+from norconex_py.importer.failures import ImportFailedError, LimitError, is_fatal, save_parse_error
+from norconex_py.importer.flow import EMBEDDED_INDEX, STEPS, Phase, number_children
+from norconex_py.importer.handler import RejectedError
+from norconex_py.importer.parsers.factory import GenericDocumentParserFactory
+from norconex_py.model.body import EMPTY, Body
+from norconex_py.model.declare import DataSize, element, items, origin_of, parts_of, settings
+from norconex_py.model.diagnostics import Problem, Severity
+from norconex_py.model.document import Document, Imported
+from norconex_py.model.events import Announce
+from norconex_py.model.metadata import CONTENT_FAMILY, REFERENCE, FieldNames
+from norconex_py.model.slots import DocumentParserFactory, ImporterHandler, ResponseProcessor
+
+log = logging.getLogger(__name__)
+
+MAX_SPLIT_DEPTH = 20
+EMBEDDED_PARENT = "document.embedded.parent.reference"
+EMBEDDED_ROOT = "document.embedded.parent.root.reference"
+_SPOOLED = "bodies over 2 MB are always kept on disk."
+
+Watcher = Callable[[Document], Announce | None]
+"""Is shown each document as its import begins, and returns who hears of its progress."""
+
+
+@settings
+class Importer:
+    """Turns a downloaded document into text and fields."""
+
+    temp_dir: Path | None = element(default=None, no_effect="temporary files go to the system's folder (TMPDIR).")
+    """Where Norconex keeps temporary files."""
+    max_memory_instance: DataSize | None = element(default=None, no_effect=_SPOOLED)
+    """How much of one document Norconex keeps in memory."""
+    max_memory_pool: DataSize | None = element(default=None, no_effect=_SPOOLED)
+    """How much of all documents Norconex keeps in memory."""
+    parse_errors_save_dir: Path | None = None
+    """A folder for each document that cannot be parsed, with its fields and the error."""
+    pre_parse_handlers: list[ImporterHandler] = items(
+        "handler", within="preParseHandlers", also=STEPS, default_factory=list
+    )
+    """Run in order on the document as it was downloaded."""
+    document_parser_factory: DocumentParserFactory | None = element(default_factory=GenericDocumentParserFactory)
+    """Chooses each document's parser."""
+    post_parse_handlers: list[ImporterHandler] = items(
+        "handler", within="postParseHandlers", also=STEPS, default_factory=list
+    )
+    """Run in order on the extracted text."""
+    response_processors: list[ResponseProcessor] = items(
+        "responseProcessor", within="responseProcessors", default_factory=list
+    )
+    """See all that was made of a document, once it is imported."""
+
+    def check(self) -> Iterator[Problem]:
+        factory = self.document_parser_factory
+        if not isinstance(factory, GenericDocumentParserFactory) or factory.may_keep_markup():
+            return
+        for part in parts_of(self.post_parse_handlers):
+            if getattr(part, "needs_markup", False):
+                message = f"{type(part).__name__} reads markup, but after parsing only plain text is left."
+                yield Problem(Severity.WARNING, message, origin_of(part), "Move it to <preParseHandlers>.")
+
+    def import_document(
+        self, doc: Document, announce: Announce | None = None, field_names: FieldNames = FieldNames.NORCONEX3
+    ) -> list[Imported]:
+        """The document itself, then all its descendants. A bad document or a failing handler is a FAILED refusal."""
+        return self.import_watched(doc, lambda _: announce, field_names)
+
+    def import_watched(self, doc: Document, watch: Watcher, field_names: FieldNames) -> list[Imported]:
+        if doc.content_type is None or CONTENT_FAMILY not in doc.metadata:
+            identify(doc)
+        results = [self._import_one(doc, watch(doc))]
+        if doc.children:
+            try:
+                self._import_children(doc, results, watch, field_names, 1)
+            except LimitError as error:
+                results = [Imported(doc, ImportFailedError("importer", self, error).verdict)]
+        for processor in self.response_processors:
+            try:
+                processor.process_response(results)
+            except Exception as error:
+                if is_fatal(error):
+                    raise
+                return [Imported(doc, ImportFailedError("importer", processor, error).verdict)]
+        return results
+
+    def _import_children(
+        self, parent: Document, results: list[Imported], watch: Watcher, names: FieldNames, depth: int
+    ) -> None:
+        children, parent.children = parent.children, []
+        spooled = [child.body for child in children if child.body.path]
+        try:
+            if children and depth > MAX_SPLIT_DEPTH:
+                raise LimitError(f"it is split more than {MAX_SPLIT_DEPTH} levels deep; give the splitter a restrictTo")
+            for child in children:
+                _adopt(parent, child, names)
+                identify(child)
+                results.append(self._import_one(child, watch(child)))
+                if child.body.path:
+                    spooled.append(child.body)
+                    child.body = EMPTY if results[-1].refusal else Body(child.body.read())
+                self._import_children(child, results, watch, names, depth + 1)
+        finally:
+            for body in spooled:
+                body.discard()
+
+    def _import_one(self, doc: Document, announce: Announce | None) -> Imported:
+        doc.metadata.set(REFERENCE, doc.reference)
+        try:
+            if self.pre_parse_handlers:
+                Phase(doc, announce).run(self.pre_parse_handlers)
+            unparsed_type = self._parse(doc, announce)
+            doc.parsed = True
+            if self.post_parse_handlers:
+                Phase(doc, announce).run(self.post_parse_handlers)
+        except RejectedError as rejected:
+            return Imported(doc, rejected.verdict)
+        except ImportFailedError as failed:
+            log.debug("Could not import %s", doc.reference, exc_info=True)
+            for child in doc.children:
+                child.body.discard()
+            doc.children = []
+            return Imported(doc, failed.verdict)
+        return Imported(doc, None, unparsed_type)
+
+    def _parse(self, doc: Document, announce: Announce | None) -> str | None:
+        """Returns the document's type if no text can be had from that."""
+        factory, parser, known = self.document_parser_factory, None, len(doc.children)
+        try:
+            parser = factory.parser_for(doc) if factory else None
+            if parser is None or not doc.body.size:
+                return None
+            if announce:
+                announce("IMPORTER_PARSER_BEGIN", parser)
+            parser.parse(doc)
+        except Exception as error:
+            if is_fatal(error):
+                raise
+            if announce:
+                announce("IMPORTER_PARSER_ERROR", parser or factory)
+            if self.parse_errors_save_dir:
+                save_parse_error(self.parse_errors_save_dir, doc, error)
+            raise ImportFailedError("parser", parser or factory, error) from error
+        number_children(doc, known)
+        if announce:
+            announce("IMPORTER_PARSER_END", parser)
+        gives_text = getattr(parser, "gives_text", None)
+        return doc.content_type if gives_text and not doc.body.size and not gives_text(doc) else None
+
+
+def _adopt(parent: Document, child: Document, names: FieldNames) -> None:
+    fields = child.metadata
+    if names is FieldNames.NORCONEX3:
+        fields.add(EMBEDDED_PARENT, parent.reference)
+    else:
+        fields.remove(EMBEDDED_INDEX)
+        fields.set(EMBEDDED_PARENT, parent.reference)
+        fields.set(EMBEDDED_ROOT, parent.metadata.first(EMBEDDED_ROOT) or parent.reference)
