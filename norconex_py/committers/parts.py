@@ -69,13 +69,14 @@ class Part:
                 file.flush()
                 os.fsync(file.fileno())
         if self.final is not None:
+            self.final.parent.mkdir(parents=True, exist_ok=True)
             self.path.rename(_unused(self.final))
 
 
 def _unused(path: Path) -> Path:
     if not path.exists():
         return path
-    stem, separator, rest = path.name.rpartition("_")
+    stem, separator, rest = path.name.rpartition("_" if "_" in path.name else "-")
     names = (path.with_name(f"{stem}-{number}{separator}{rest}") for number in count(2))
     return next(name for name in names if not name.exists())
 
@@ -116,8 +117,12 @@ def prepare_folder(folder: Path, seat: Seat) -> None:
 
 
 def remove_strays(folder: Path, seat: Seat) -> None:
-    for stray in folder.glob(f"*.{seat.owner}{seat.name_suffix}.part"):
+    for stray in own_parts(folder, seat):
         stray.unlink()
+
+
+def own_parts(folder: Path, seat: Seat) -> list[Path]:
+    return list(folder.glob(f"*.{seat.owner}{seat.name_suffix}.part"))
 
 
 def part_path(folder: Path, name: str, seat: Seat) -> Path:

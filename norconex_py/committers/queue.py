@@ -53,13 +53,13 @@ class QueueSettings:
 
     batch_size: int = 20
     """The most operations in one batch."""
-    max_batch_bytes: DataSize = DataSize(8 * _MB)  # noqa: RUF009
+    max_batch_bytes: DataSize = DataSize(8 * _MB)
     """The most content and fields in one batch. A larger document goes alone."""
     queue_size: int | None = None
     """How many operations gather before any is sent; by default one batch."""
     max_wait: timedelta = timedelta(seconds=5)
     """Fewer are sent once they have waited this long."""
-    max_backlog: DataSize = DataSize(1024 * _MB)  # noqa: RUF009
+    max_backlog: DataSize = DataSize(1024 * _MB)
     """The crawl pauses while more than this waits for the target."""
     on_commit_failure: OnCommitFailure = element(default_factory=OnCommitFailure)
     """Retries and splitting."""

@@ -1,0 +1,94 @@
+"""Three files for each document."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from norconex_py.committers.parts import (
+    Part,
+    PartsCommitter,
+    Seat,
+    part_path,
+    prepare_folder,
+    remove_strays,
+    sync_folder,
+)
+from norconex_py.java.properties import format_properties
+from norconex_py.model.commits import Operation
+from norconex_py.model.declare import COMMITTER, component
+
+_last_id = 0
+_id_lock = threading.Lock()
+
+
+def _next_id() -> int:
+    """Nanoseconds since the epoch, as in Norconex's names, and never the same twice."""
+    global _last_id
+    with _id_lock:
+        _last_id = max(_last_id + 1, time.time_ns())
+        return _last_id
+
+
+def _meta_lines(operation: Operation) -> Iterator[str]:
+    for name, values in operation.metadata.items():
+        key = format_properties([(name, "")]).removesuffix("=\n")
+        for value in values:
+            yield f"{key} = {format_properties([('', value)])[1:]}"
+
+
+@component(COMMITTER + "core.impl.FileSystemCommitter")
+class FileSystemCommitter(PartsCommitter):
+    """Writes each document as a `.cntnt`, a `.meta` and a `.ref` file, in folders by date and time.
+
+    The `.ref` file appears last, so a program that watches for it never sees half a document.
+    """
+
+    directory: Path = Path("committer")
+    """Where the folders go."""
+
+    def location(self, own_folder: Path) -> str:
+        return str(self.directory.absolute())
+
+    def identity(self) -> str:
+        return self.directory.as_posix()
+
+    def open(self, seat: Seat) -> None:
+        self._seat = seat
+        self._folder = self.directory.absolute()
+        self._written: list[Part] = []
+        prepare_folder(self._folder, seat)
+
+    def commit(self, batch: Sequence[Operation]) -> None:
+        parts = []
+        for operation in batch:
+            number = _next_id()
+            folder = self._folder / f"{datetime.fromtimestamp(number // 10**9):%Y/%m-%d/%H/%M/%S}"
+            files = {"ref": operation.reference.encode("utf-8", "replace")}
+            if not operation.delete:
+                files = {"cntnt": operation.content, "meta": "".join(_meta_lines(operation)).encode(), **files}
+            for extension, data in files.items():
+                name = f"{number}-{'del' if operation.delete else 'add'}.{extension}"
+                parts.append(Part(part_path(self._folder, name, self._seat), folder / name))
+                parts[-1].append([data], sync=False)
+        # Synced after all are written, the file system can share the work between them.
+        for part in parts:
+            with part.path.open("ab") as file:
+                os.fsync(file.fileno())
+        sync_folder(self._folder)
+        self._written += parts
+
+    def unfinished(self) -> list[Part]:
+        return self._written
+
+    def acknowledged(self) -> None:
+        for part in self._written:
+            part.finish()
+        for folder in {part.final.parent for part in self._written if part.final}:
+            sync_folder(folder)
+        self._written = []
+
+    def release(self) -> None:
+        remove_strays(self._folder, self._seat)

@@ -1,0 +1,131 @@
+"""JSON Lines."""
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from norconex_py.committers.files import FileCommitter
+from norconex_py.committers.json_file import document_of, to_json
+from norconex_py.committers.parts import Part, Seat, sync_folder
+from norconex_py.model.commits import Operation, TargetError
+from norconex_py.model.declare import OURS, component
+
+_STANDARD_OUTPUT = Path("-")
+_one_crawler_at_a_time = threading.Lock()
+
+
+def write_standard_output(data: bytes) -> None:
+    """Unbuffered, as a thread that is stuck in the buffer's lock would make Python abort at its exit."""
+    rest = memoryview(data)
+    with _one_crawler_at_a_time:
+        try:
+            while rest:
+                rest = rest[os.write(sys.stdout.fileno(), rest) :]
+        except BrokenPipeError:
+            raise TargetError("The program that read standard output has ended.") from None
+
+
+@component(OURS + "JSONLinesCommitter")
+class JSONLinesCommitter(FileCommitter):
+    """Writes one JSON object a line, with `action` (`upsert` or `delete`), `reference`, `metadata` and `content`."""
+
+    extension: ClassVar[str] = "jsonl"
+
+    file: Path | None = None
+    """Append to this one file, run after run, in place of new files in `directory`. `-` is standard output."""
+
+    def __post_init__(self) -> None:
+        for_folders = (
+            self.directory,
+            self.docs_per_file,
+            self.split_upsert_delete,
+            self.file_name_prefix,
+            self.file_name_suffix,
+        )
+        if self.file is not None and any(for_folders):
+            raise ValueError(
+                "<file> names one file, so it cannot go with directory, docsPerFile, splitUpsertDelete, "
+                "fileNamePrefix or fileNameSuffix."
+            )
+        self._part: Part | None = None
+
+    def entry(self, operation: Operation) -> bytes:
+        return to_json({"action": self.kinds()[operation.delete], **document_of(operation)}) + b"\n"
+
+    def location(self, own_folder: Path) -> str:
+        if self.file is None:
+            return super().location(own_folder)
+        return "standard output" if self.file == _STANDARD_OUTPUT else str(self.file.absolute())
+
+    def identity(self) -> str:
+        return super().identity() if self.file is None else self.file.as_posix()
+
+    def open(self, seat: Seat) -> None:
+        if self.file is None:
+            super().open(seat)
+        elif self.file != _STANDARD_OUTPUT:
+            stem, dot, extensions = self.file.name.partition(".")
+            path = self.file.absolute().with_name(stem + seat.name_suffix + dot + extensions)
+            if path.exists() and not path.is_file():
+                raise TargetError(f'{path} is not a regular file. For a pipe, use "-" and redirect standard output.')
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _claim(path, seat)
+            self._part = Part(path, None)
+            self._part.append([] if self.compress or _ends_a_line(path) else [b"\n"])
+            sync_folder(path.parent)
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str] | None:
+        if self.file is None:
+            return super().commit(batch)
+        chunks = self._packed(*map(self.entry, batch))
+        if self._part is None:
+            write_standard_output(b"".join(chunks))
+        else:
+            self._part.append(chunks)
+        return None
+
+    def unfinished(self) -> list[Part]:
+        if self.file is None:
+            return super().unfinished()
+        return [self._part] if self._part else []
+
+    def acknowledged(self) -> None:
+        if self.file is None:
+            super().acknowledged()
+
+    def release(self) -> None:
+        if self.file is None:
+            super().release()
+        elif self._part is not None:
+            _claim_path(self._part.path).unlink(missing_ok=True)
+
+
+def _claim_path(path: Path) -> Path:
+    return path.with_name(path.name + ".lock")
+
+
+def _claim(path: Path, seat: Seat) -> None:
+    """The claim outlives a crash, as the resume would cut off whatever another crawler had appended since."""
+    claim = _claim_path(path)
+    with _one_crawler_at_a_time:
+        try:
+            with claim.open("x") as file:
+                file.write(seat.owner)
+        except FileExistsError:
+            if claim.read_text() not in (seat.owner, ""):
+                raise TargetError(
+                    f"Another crawler is writing {path}, or was killed and has not resumed. Give each crawler its own "
+                    f"<file>, or all of them a <directory>. If that crawler is gone for good, remove {claim}."
+                ) from None
+            claim.write_text(seat.owner)
+
+
+def _ends_a_line(path: Path) -> bool:
+    if not path.exists() or not path.stat().st_size:
+        return True
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
