@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from norconex_py.config.catalogue import import_rules, native_name
 from norconex_py.config.dialects.norconex2 import native_text
 from norconex_py.config.dialects.rules import RULES, Change, Edit, Fate, Rule
-from norconex_py.config.options import Option, is_object, is_slot, options_of
+from norconex_py.config.options import IGNORABLE, Option, is_object, is_slot, options_of
 from norconex_py.config.registry import Registry, Resolved, UnknownClassError, resolved_as, stand_in_for
 from norconex_py.config.user_classes import ClassError, describe_failure, takes_element
 from norconex_py.config.values import TEXTUAL, read_value, split_list
@@ -74,14 +74,8 @@ class Binder:
         cls = self._class_of(node, kind, option)
         if cls is None:
             return FAILED
-        declared = {option.name for option in options_of(cls) if option.place is Place.ATTRIBUTE}
-        may_ignore = is_slot(kind) and (option is None or option.nullable) and "ignore" not in declared
-        ignored = may_ignore and self.edit.flag(node, node.attrs.pop("ignore", None))
         built = self._build(node, cls)
-        if ignored:
-            node.attrs["ignore"] = "true"
-            self.bound = [(Node(n.tag, _without(n.attrs, "ignore"), n.text, n.children, n.source), c) if n is node
-                          else (n, c) for n, c in self.bound]  # fmt: skip
+        ignored = kind in IGNORABLE and self.edit.flag(node, node.attrs.get("ignore"))
         return None if ignored and built is not FAILED else built
 
     def _class_of(self, node: Node, kind: type, option: Option | None) -> type | None:
@@ -126,6 +120,8 @@ class Binder:
             return self._construct(node, cls, (node.copy(),), {})
         self.bound.append((node, cls))
         self._rewrite_by_tag(node.children)
+        if node.attrs and not node.text and not any(option.place is Place.TEXT for option in options_of(cls)):
+            node.text = None
         values = {option.field.name: self._option(node, option) for option in options_of(cls)}
         if any(value is FAILED for value in values.values()):
             return FAILED

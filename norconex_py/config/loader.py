@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from norconex_py.config.binder import FAILED, Binder, UnknownClass
+from norconex_py.config.bindings import bindings_beside
 from norconex_py.config.defaults import merge_defaults
 from norconex_py.config.dialects.norconex2 import open_self_closed
 from norconex_py.config.dialects.rules import Change, Edit, Generation
@@ -17,6 +18,7 @@ from norconex_py.config.validation import violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
 from norconex_py.model.files import safe_name
+from norconex_py.model.secrets import mask_secrets
 from norconex_py.model.tree import Node, Source
 
 if TYPE_CHECKING:
@@ -116,6 +118,9 @@ def load_tree(
     merge_defaults(tree, generation)
     collector = _bind(binder, tree, CollectorConfig, thorough)
     _check_crawlers(tree, binder.problems)
+    for node in tree.walk():
+        if node.children:
+            node.text = node.text or ""  # As it would be if it were written out and read again.
     translation = Translation(
         tree,
         generation,
@@ -164,7 +169,9 @@ def _binder(
     if generation == 2:
         open_self_closed(tree)
     edit = Edit(generation, Problems() if problems is None else problems)
-    return Binder(edit, Registry(bindings, path.parent if path else None))
+    if path is None:
+        return Binder(edit, Registry(bindings))
+    return Binder(edit, Registry({**bindings_beside(path), **(bindings or {})}, path.parent))
 
 
 def _bind(binder: Binder, node: Node, kind: type, thorough: bool) -> Any:
@@ -204,7 +211,6 @@ def _check_crawlers(root: Node, problems: Problems) -> None:
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:
     """By file and line, with secrets masked: a message may quote a value."""
-    from norconex_py.model.secrets import mask_secrets
 
     def place(problem: Problem) -> tuple[str, int]:
         return (problem.source.file, problem.source.line or 0) if problem.source else ("", 0)

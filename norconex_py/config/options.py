@@ -9,6 +9,10 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from norconex_py.model.declare import Place, placement_of
+from norconex_py.model.slots import CanonicalLinkDetector, RobotsMetaProvider, RobotsTxtProvider, SitemapResolver
+
+IGNORABLE = (CanonicalLinkDetector, RobotsMetaProvider, RobotsTxtProvider, SitemapResolver)
+"""The slots that `ignore="true"` turns off."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from norconex_py.config.bindings import installed_bindings
 from norconex_py.config.catalogue import BROKEN, component_named, import_components, native_name
 from norconex_py.config.dialects.rules import REFUSED, RULES, Rule
 from norconex_py.config.user_classes import ClassError, import_class, require_fit
@@ -80,11 +81,14 @@ class Registry:
         if typed in self._bindings:
             return self._users(typed, self._bindings[typed], slot)
         import_components(typed)
-        if name := self._ours(typed, slot, whole_words=True):
+        name = self._ours(typed, slot, whole_words=True)
+        if name and not (name in REFUSED and name in installed_bindings()):
             return resolved_as(name)
-        bound = [name for name in self._bindings if name.endswith(f".{typed}")]
-        if len(bound) == 1:
-            return self._users(bound[0], self._bindings[bound[0]], slot)
+        for bindings in (self._bindings, installed_bindings()):
+            bound = [name for name in bindings if f".{name}".endswith(f".{typed}")]
+            if typed in bound or len(bound) == 1:
+                name = typed if typed in bound else bound[0]
+                return self._users(name, bindings[name], slot)
         try:
             return self._users(typed, typed, slot)
         except ModuleNotFoundError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
-from norconex_py.config.options import Option, is_object, options_of
+from norconex_py.config.options import IGNORABLE, Option, is_object, options_of
 from norconex_py.model.declare import Place
 from norconex_py.model.diagnostics import Problem, Severity, did_you_mean
 from norconex_py.model.tree import Node
@@ -47,7 +47,10 @@ def _schema(names: dict[type, str]) -> etree._Element:
                 wrappers[option.within] = _choice(_type(choice, option.within))
             if option.place in (Place.ELEMENT, Place.ITEMS):
                 _declare(wrappers[option.within] if option.within else choice, option)
-        for attribute in {"class", *(option.name for option in options if option.place is Place.ATTRIBUTE)}:
+        attributes = {"class", *(option.name for option in options if option.place is Place.ATTRIBUTE)}
+        if any(slot in cls.__mro__ for slot in IGNORABLE):
+            attributes.add("ignore")
+        for attribute in attributes:
             etree.SubElement(body, XS + "attribute", name=attribute)
     for choice in schema.findall(f".//{XS}choice"):
         if not len(choice):
