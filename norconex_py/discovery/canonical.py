@@ -1,0 +1,48 @@
+"""Finds the URL that a page names as its own."""
+
+import re
+
+from norconex_py.discovery import markup
+from norconex_py.model.declare import HTTP, component, element
+from norconex_py.model.document import Document
+from norconex_py.model.slots import CanonicalLinkDetector
+from norconex_py.urls.address import join_url
+
+_DEFAULT_TYPES = ("text/html", "application/xhtml+xml")
+# Not the tree: a tracking image in the head makes a parser move the tags after it to the body.
+_HEAD_TAGS = markup.TagFinder(["link", "/head", "body"])
+# RFC 8288 section 3. A comma or a semicolon within quotes separates nothing.
+_HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^",<]+|"[^"]*"?)*)')
+_HEADER_PARAMETER = re.compile(r'([^\s;="]++)\s*+(?:=\s*+(?:"([^"]*)"?|([^\s;]*)))?')
+
+
+@component(HTTP + "canon.impl.GenericCanonicalLinkDetector", HTTP + "url.impl.GenericCanonicalLinkDetector")
+class GenericCanonicalLinkDetector(CanonicalLinkDetector):
+    """Reads `rel="canonical"` from a `Link` header, or from a `<link>` in the page's head."""
+
+    content_types: list[str] = element(default_factory=lambda: list(_DEFAULT_TYPES))
+    """The media types whose content is searched. The header counts for all types."""
+
+    def __post_init__(self) -> None:
+        self._types = frozenset(map(str.lower, self.content_types or _DEFAULT_TYPES))
+
+    def from_headers(self, doc: Document) -> str | None:
+        for header in doc.headers.get_all("Link"):
+            for target, parameters in _HEADER_LINK.findall(header):
+                for name, quoted, bare in _HEADER_PARAMETER.findall(parameters):
+                    if name.lower() == "rel" and markup.has_token(quoted or bare, "canonical"):
+                        return join_url(doc.reference, target)
+        return None
+
+    def from_content(self, doc: Document) -> str | None:
+        if (doc.content_type or "").lower() not in self._types:
+            return None
+        for name, source, _ in _HEAD_TAGS.find(doc.text):
+            if name.lower() != "link":
+                break
+            if "canonical" in source.lower():
+                attributes = markup.attributes_of(source)
+                if markup.has_token(markup.value_of(attributes, "rel"), "canonical"):
+                    href = markup.value_of(attributes, "href")
+                    return join_url(doc.reference, href) if href else None
+        return None

@@ -1,0 +1,87 @@
+"""What link extractors share: which documents they read, and the fields that they give a link."""
+
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+from norconex_py.model.charsets import codec_for, decode
+from norconex_py.model.declare import attribute, element, items, settings
+from norconex_py.model.document import Document, Link
+from norconex_py.model.matching import Restriction, TextMatcher, restricted_to
+from norconex_py.model.metadata import CONTENT_TYPE, REFERENCE
+from norconex_py.model.slots import LinkExtractor
+
+DEFAULT_SCHEMES = ("http", "https", "ftp")
+MAX_LINK_FIELD_LENGTH = 4096
+
+LINK_TAG = "collector.referrer-link-tag"
+LINK_TEXT = "collector.referrer-link-text"
+LINK_TITLE = "collector.referrer-link-title"
+LINK_ATTRIBUTE = "collector.referrer-link-attr"
+
+Fields = tuple[tuple[str, str], ...]
+
+
+def link_fields(pairs: Iterable[tuple[str, str | None]]) -> Fields:
+    """The pairs that have a value, trimmed and of bounded length."""
+    return tuple([(name, kept[:MAX_LINK_FIELD_LENGTH]) for name, value in pairs if value and (kept := value.strip())])
+
+
+@settings
+class Extractor(LinkExtractor):
+    default_types: ClassVar[frozenset[str] | None] = None
+    """The media types that it reads when it has no `restrictTo`; None for all."""
+
+    restrictions: list[Restriction] = items("restrictTo", default_factory=list)
+    """Reads only documents for which one of these holds. They replace the extractor's own list of media types."""
+    reference_matcher: TextMatcher | None = None
+    """Reads only documents whose URL matches this as well."""
+
+    def extract(self, doc: Document) -> list[Link]:
+        """The document's links in order, each URL once."""
+        if not self.applies_to(doc):
+            return []
+        first: dict[str, Link] = {}
+        for link in self.find_links(doc):
+            first.setdefault(link.url, link)
+        return list(first.values())
+
+    def applies_to(self, doc: Document) -> bool:
+        if self.reference_matcher is not None and not self.reference_matcher.matches(doc.reference):
+            return False
+        if not self.restrictions:
+            return self.default_types is None or (doc.content_type or "").lower() in self.default_types
+        fields = doc.metadata
+        if REFERENCE not in fields or CONTENT_TYPE not in fields:
+            fields = fields.copy()
+            fields.set(REFERENCE, doc.reference)
+            fields.set(CONTENT_TYPE, doc.content_type or "")
+        return restricted_to(self.restrictions, fields)
+
+    def find_links(self, doc: Document) -> Iterable[Link]:
+        raise NotImplementedError
+
+
+@settings
+class TextExtractor(Extractor):
+    charset: str | None = attribute(default=None)
+    """Reads the content in this charset, whatever the document says."""
+    field_matcher: TextMatcher = element(default_factory=TextMatcher)
+    """Looks for links in these fields, such as headers, and not in the content."""
+
+    def __post_init__(self) -> None:
+        if self.charset:
+            codec_for(self.charset)
+
+    def sources(self, doc: Document) -> Iterator[Document]:
+        """The texts to search. The document itself where possible, as it may be parsed already."""
+        if self.field_matcher.pattern is not None:
+            texts = [value for name in self.field_matcher.fields(doc.metadata) for value in doc.metadata.get(name)]
+        elif self.charset:
+            texts = [decode(doc.body.read(), self.charset)]
+        else:
+            yield doc
+            return
+        for text in texts:
+            source = Document(doc.reference, content_type=doc.content_type)
+            source.text = text
+            yield source

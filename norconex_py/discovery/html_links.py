@@ -1,0 +1,214 @@
+"""The default link extractor."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from norconex_py.discovery import markup, zones
+from norconex_py.discovery.extractor import (
+    DEFAULT_SCHEMES,
+    LINK_ATTRIBUTE,
+    LINK_TAG,
+    LINK_TEXT,
+    LINK_TITLE,
+    MAX_LINK_FIELD_LENGTH,
+    Fields,
+    TextExtractor,
+    link_fields,
+)
+from norconex_py.discovery.zones import Between
+from norconex_py.java import dom
+from norconex_py.java.regex import Pattern
+from norconex_py.java.selectors import Selector
+from norconex_py.model.declare import HTTP, attribute, component, element, items, settings
+from norconex_py.model.document import Document, Link
+from norconex_py.model.metadata import FieldNames
+from norconex_py.urls.address import Base, site_of
+
+_PLAIN_NAME = re.compile(r"[\w:-]+")
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")
+_BASE_TAGS = markup.TagFinder(["base"])
+# Menus repeat on every page of a site, so what short tags say is remembered.
+_SHORT_TAG = 300
+_REMEMBERED_TAGS = 8192
+
+
+@settings
+class LinkTag:
+    """A tag that holds a link."""
+
+    name: str = attribute()
+    """The tag's name. `meta` stands for a meta refresh."""
+    url_attribute: str | None = attribute("attribute", default=None)
+    """The attribute with the URL, or a regular expression for several. Without it, the tag's text is the URL."""
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise ValueError("A tag needs a name.")
+        wanted = (self.url_attribute or "").strip()
+        self._name = wanted.lower()
+        self._pattern = Pattern(wanted, ignore_case=True) if wanted and not _PLAIN_NAME.fullmatch(wanted) else None
+
+    @property
+    def reads_text(self) -> bool:
+        return not self._name
+
+    def reads(self, name: str) -> bool:
+        return name == self._name if self._pattern is None else self._pattern.fullmatch(name) is not None
+
+
+def _default_tags() -> list[LinkTag]:
+    pairs = {"a": "href", "frame": "src", "iframe": "src", "img": "src", "meta": "http-equiv"}
+    return [LinkTag(name=name, url_attribute=url_attribute) for name, url_attribute in pairs.items()]
+
+
+class _Target(NamedTuple):
+    """A link as a start tag gives it."""
+
+    href: str | None
+    """None if the element's text holds it."""
+    fields: Fields
+    has_text: bool = False
+
+
+@component(HTTP + "link.impl.HtmlLinkExtractor", HTTP + "link.impl.GenericLinkExtractor")
+class HtmlLinkExtractor(TextExtractor):
+    """Finds links in the tags of HTML and XHTML pages."""
+
+    default_types = markup.HTML_TYPES
+
+    max_url_length: int = attribute("maxURLLength", default=2048)
+    """Longer links are skipped."""
+    ignore_nofollow: bool = attribute(default=False)
+    """Also follows anchors marked `rel="nofollow"`."""
+    ignore_link_data: bool = attribute(default=False)
+    """Gives linked documents no `collector.referrer-link-*` fields."""
+    comments_enabled: bool = attribute(default=False)
+    """Also follows links inside comments."""
+    field_names: FieldNames = attribute(default=FieldNames.NORCONEX3)
+    """Which generation's `collector.referrer-link-*` fields linked documents get."""
+    schemes: list[str] = element(default_factory=lambda: list(DEFAULT_SCHEMES))
+    """Links that name any other scheme are skipped."""
+    tags: list[LinkTag] = items("tag", within="tags", default_factory=_default_tags)
+    """Replaces the default ones: `a`, `frame`, `iframe`, `img` and a meta refresh."""
+    extract_between: list[Between] = items("extractBetween", default_factory=list)
+    """Looks only between these markers."""
+    no_extract_between: list[Between] = items("noExtractBetween", default_factory=list)
+    """Does not look between these markers."""
+    extract_selectors: list[Selector] = items("extractSelector", default_factory=list)
+    """Looks only inside the elements that this selects."""
+    no_extract_selectors: list[Selector] = items("noExtractSelector", default_factory=list)
+    """Skips the elements that this selects, with all inside them."""
+    nofollow: list[Pattern] = items("regexUrl", within="nofollow", default_factory=list)
+    """Takes no links from pages whose whole URL matches."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._tags: dict[str, list[LinkTag]] = {}
+        for tag in self.tags or _default_tags():
+            self._tags.setdefault(tag.name.strip().lower(), []).append(tag)
+        self._finder = markup.TagFinder([*self._tags, "base"], in_comments=self.comments_enabled)
+        self._schemes = frozenset(map(str.lower, self.schemes or DEFAULT_SCHEMES))
+        self._remembered_targets = lru_cache(maxsize=_REMEMBERED_TAGS)(self._targets)
+
+    def find_links(self, doc: Document) -> Iterator[Link]:
+        if not any(pattern.fullmatch(doc.reference) for pattern in self.nofollow):
+            for source in self.sources(doc):
+                yield from self._links_in(source)
+
+    def _links_in(self, doc: Document) -> Iterator[Link]:
+        source = self._wanted_part(doc)
+        whole = source is doc.text and not self.comments_enabled
+        base_tags = [] if whole else [attributes for _, attributes, _ in _BASE_TAGS.find(doc.text)]
+        found: dict[str, Fields] = {}
+        for name, attributes, end in self._finder.find(source):
+            if whole and name.lower() == "base":
+                base_tags.append(attributes)
+            read = self._remembered_targets if len(attributes) < _SHORT_TAG else self._targets
+            for href, fields, has_text in read(name, attributes):
+                if href is None:
+                    href = markup.plain_body(source, name, end)
+                if href and href not in found:
+                    text = has_text and markup.anchor_text(source, end)
+                    found[href] = (*fields, (LINK_TEXT, text[:MAX_LINK_FIELD_LENGTH])) if text else fields
+        base = _base_of(doc.reference, base_tags)
+        for href, fields in found.items():
+            url = base.join(href)
+            if url and len(url) <= self.max_url_length and self._has_wanted_scheme(href, url):
+                yield Link(url, fields)
+
+    def _has_wanted_scheme(self, href: str, url: str) -> bool:
+        if ":" not in href:
+            return True
+        scheme = url[: url.find(":") + 1]
+        return not href.startswith(scheme) or scheme[:-1].lower() in self._schemes
+
+    def _wanted_part(self, doc: Document) -> str:
+        source = doc.text
+
+        def tree() -> dom.Document:
+            return dom.wrap(doc.html, doc.reference) if source is doc.text else dom.parse(source, url=doc.reference)
+
+        if self.extract_between:
+            source = zones.keep_between(source, self.extract_between)
+        if self.no_extract_between:
+            source = zones.drop_between(source, self.no_extract_between)
+        if self.extract_selectors:
+            source = " ".join(zone.html() for zone in zones.select_outermost(tree(), self.extract_selectors))
+        if self.no_extract_selectors:
+            pruned = tree()
+            zones.remove_selected(pruned, self.no_extract_selectors)
+            source = pruned.outer_html()
+        return source
+
+    def _targets(self, name: str, attribute_source: str) -> tuple[_Target, ...]:
+        kind = name.lower()
+        attributes = markup.attributes_of(attribute_source)
+        rel = attributes.get("rel")
+        if rel and kind == "a" and not self.ignore_nofollow and markup.has_token(rel[1], "nofollow"):
+            return ()
+        targets = []
+        for tag in self._tags.get(kind, ()):
+            if tag.reads_text:
+                targets.append(_Target(None, self._fields(name, None, attributes)))
+            elif kind == "meta":
+                if markup.value_of(attributes, "http-equiv").lower() == "refresh":
+                    href = markup.refresh_target(markup.value_of(attributes, "content"))
+                    targets.append(_Target(href, self._fields(kind, "content", attributes)))
+            else:
+                for key in filter(tag.reads, attributes):
+                    fields = self._fields(name, attributes[key][0], attributes)
+                    for href in _hrefs_in(kind, key, markup.value_of(attributes, key)):
+                        targets.append(_Target(href, fields, kind == "a" and not self.ignore_link_data))
+        return tuple(targets)
+
+    def _fields(self, tag: str, holder: str | None, attributes: dict[str, tuple[str, str]]) -> Fields:
+        if self.ignore_link_data:
+            return ()
+        if self.field_names is FieldNames.NORCONEX2:
+            title = attributes["title"][1] if "title" in attributes and tag in ("a", "A") else None
+            place = "meta.http-equiv.refresh" if tag == "meta" else f"{tag}.{holder}"
+            return link_fields([(LINK_TAG, place if holder else tag), (LINK_TITLE, title)])
+        own = ((LINK_TAG, tag), (LINK_ATTRIBUTE, holder)) if holder else ((LINK_TAG, tag),)
+        if holder and len(attributes) == 1:
+            return own
+        others = [(f"{LINK_ATTRIBUTE}.{name}", value) for name, value in attributes.values() if name != holder]
+        return own + link_fields(others)
+
+
+def _hrefs_in(tag: str, attribute_name: str, value: str) -> list[str]:
+    if attribute_name.endswith("srcset"):
+        return [candidate.rstrip(",") for candidate in _SRCSET_CANDIDATE.findall(value)]
+    if tag == "applet":
+        return value.replace(",", " ").split()
+    return value.split() if tag == "object" else [value]
+
+
+def _base_of(page_url: str, base_tags: list[str]) -> Base:
+    page = Base(page_url)
+    for attributes in base_tags:
+        if href := markup.value_of(markup.attributes_of(attributes), "href"):
+            url = page.join(href)
+            return Base(url) if url and site_of(url) else page
+    return page

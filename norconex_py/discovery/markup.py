@@ -1,0 +1,110 @@
+"""Finds start tags in HTML source, in one pass and in linear time.
+
+A tree will not do for links. It hides those in `<noframes>`, `<template>` and a misplaced `<frame>`, which Norconex
+follows, and it cannot be cut at a marker.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from html import unescape
+from html.entities import html5
+
+HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
+
+_FLAGS = re.ASCII | re.IGNORECASE
+# Only `>` or the end of the text can follow this, so a match never backtracks and no text is scanned twice.
+_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+)[^>=]*+)*"""
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""", _FLAGS)
+_COMMENT_END = re.compile("--!?>")
+_SCRIPT_END = re.compile(r"</script[\s/>]", _FLAGS)
+_NEXT_ANCHOR_TAG = re.compile(r"</?a[\s/>]", _FLAGS)
+_NOT_TEXT = re.compile(r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script\s*>|\Z)|<[^<>]*>", _FLAGS | re.DOTALL)
+_ENTITY = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8}|([A-Za-z][A-Za-z0-9]{1,31}));")
+_REFRESH = re.compile(r"\s*+(?:[0-9.]++[\s;,]++(?:url\s*+=)?|[^a-z]*+url\s*+=)\s*+(.+)", _FLAGS | re.DOTALL)
+
+
+class TagFinder:
+    """Finds the tags with given names, outside scripts and, unless told otherwise, outside comments."""
+
+    def __init__(self, names: Iterable[str], *, in_comments: bool = False) -> None:
+        self._names = frozenset(name.lower() for name in names)
+        choices = "|".join(map(re.escape, sorted(self._names | {"script"})))
+        # Testing the first letter rules most tags out sooner than the choices would.
+        initials = re.escape("".join(sorted({name[0] for name in self._names} | {"s", "!"})))
+        comment = "" if in_comments else "|!--"
+        self._search = re.compile(
+            rf"<(?=[{initials}])(?:({choices})(?=[\s/>])({_ATTRIBUTES})(>|\Z){comment})", _FLAGS
+        ).search
+
+    def find(self, source: str) -> Iterator[tuple[str, str, int]]:
+        """Each tag's name and attributes as written, and where the tag ends."""
+        search, position = self._search, 0
+        while found := search(source, position):
+            name, attributes, closed = found.groups()
+            position = found.end()
+            if name is None:
+                end = _COMMENT_END.search(source, position - 2)  # `<!-->` is a whole comment.
+            elif not closed:
+                return
+            elif name.lower() != "script":
+                yield name, attributes, position
+                continue
+            else:
+                if "script" in self._names:
+                    yield name, attributes, position
+                if attributes.endswith("/"):
+                    continue
+                end = _SCRIPT_END.search(source, position)
+            if end is None:
+                return
+            position = end.end()
+
+
+def attributes_of(source: str) -> dict[str, tuple[str, str]]:
+    """Names and values as written, by lower-case name. Of two with one name, the first counts."""
+    found: dict[str, tuple[str, str]] = {}
+    for name, double_quoted, single_quoted, bare in _ATTRIBUTE.findall(source):
+        found.setdefault(name.lower(), (name, double_quoted or single_quoted or bare))
+    return found
+
+
+def value_of(attributes: dict[str, tuple[str, str]], name: str) -> str:
+    """An attribute's decoded value; "" if it is absent."""
+    return decode_entities(attributes[name][1]).strip() if name in attributes else ""
+
+
+def decode_entities(text: str) -> str:
+    """Decodes once, and only what ends in `;`, so that `?a=1&copy=2` stays a query."""
+    if ";" not in text:
+        return text
+    return _ENTITY.sub(lambda found: html5.get(found[0][1:], found[0]) if found[1] else unescape(found[0]), text)
+
+
+def anchor_text(source: str, start: int) -> str:
+    """The text of the `<a>` whose start tag ends at `start`, with entities as written."""
+    end = _NEXT_ANCHOR_TAG.search(source, start)
+    if end is None:
+        return ""
+    text = source[start : end.start()]
+    return (_NOT_TEXT.sub("", text) if "<" in text else text).strip()
+
+
+def plain_body(source: str, name: str, start: int) -> str:
+    """The decoded content of the element whose start tag ends at `start`; "" if it holds other elements."""
+    end = source.find("<", start)
+    closed = end >= 0 and source[end : end + len(name) + 2].lower() == "</" + name.lower()
+    return decode_entities(source[start:end]).strip() if closed else ""
+
+
+def refresh_target(content: str) -> str:
+    """The URL in a `<meta http-equiv="refresh">`'s content, such as `5; url='/next'`; "" if it only reloads."""
+    found = _REFRESH.match(content)
+    target = found[1].strip() if found else ""
+    if target.startswith(("'", '"')):
+        return target[1:].partition(target[0])[0]
+    return "" if target.lower().replace(" ", "") == "url=" else target
+
+
+def has_token(value: str, token: str) -> bool:
+    """Whether a list such as `rel="nofollow noopener"` holds a lower-case token."""
+    return token in value.lower().replace(",", " ").split()

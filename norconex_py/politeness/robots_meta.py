@@ -1,0 +1,44 @@
+"""A page's own word on being indexed and followed."""
+
+from collections.abc import Iterator
+
+from norconex_py.model.declare import HTTP, component, element
+from norconex_py.model.document import Document, RobotsMeta
+from norconex_py.model.slots import RobotsMetaProvider
+
+_PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
+_OUR_NAMES = frozenset({"robots", "*", "norconex-py"})
+_TAKE_A_VALUE = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+
+
+@component(HTTP + "robot.impl.StandardRobotsMetaProvider")
+class StandardRobotsMetaProvider(RobotsMetaProvider):
+    """Obeys `noindex`, `nofollow` and `none` in every `robots` meta tag and every `X-Robots-Tag` header."""
+
+    headers_prefix: str | None = element(default=None, no_effect="X-Robots-Tag is read from the response itself.")
+
+    def read(self, doc: Document) -> RobotsMeta:
+        lines = doc.headers.get_all("X-Robots-Tag")
+        if (doc.content_type or "").lower() in _PAGE_TYPES:
+            for tag in doc.html.tags("meta"):
+                attributes = tag.attributes
+                if (attributes.get("name") or "").strip().lower() in _OUR_NAMES:
+                    lines.append(attributes.get("content") or "")
+        words = {word for line in lines for word in _directives(line)}
+        return RobotsMeta("noindex" in words or "none" in words, "nofollow" in words or "none" in words)
+
+
+def _directives(line: str) -> Iterator[str]:
+    """The words meant for us. A name and a colon, as in `otherbot: noindex, nofollow`, address all that follows."""
+    for_us = True
+    for item in line.lower().replace(";", ",").split(","):
+        before, colon, after = item.partition(":")
+        words = before.split()
+        name = words.pop() if colon and words else None
+        if for_us:
+            yield from words
+        # The hour in a date is no robot's name.
+        if name and name not in _TAKE_A_VALUE and not name.isdigit():
+            for_us = name in _OUR_NAMES
+            if for_us and ":" not in after:
+                yield from after.split()

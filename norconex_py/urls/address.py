@@ -1,0 +1,197 @@
+"""Taking URLs apart and resolving links.
+
+A URL is its document's id, so nothing here respells one as a WHATWG parser would: letter case, escapes, a default port
+and a missing final slash stay as the page wrote them. Changing them is the normalizer's job.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+
+# A backslash ends the host, as it does for browsers and for the HTTP client.
+_ROOT = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/\\?#]*)")
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):")
+_HOST_AND_PORT = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\x00-\x20\x7f\[\]:<>\"^|{}]+)(?::0*([0-9]{0,5}))?")
+_DOT_SEGMENT = re.compile(r"/(?:\.|%2[eE]){1,2}(?![^/])")
+_SIMPLE_NAME = re.compile(r"[\w-][^\s:/\x00-\x1f]*")
+_CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
+_LINE_BREAKS = dict.fromkeys(b"\t\n\r")
+_LONGEST_AUTHORITY = 1024
+
+
+@dataclass(slots=True)
+class Parts:
+    """A URL in pieces, each as written. `query` and `fragment` are None where there is no `?` or `#`."""
+
+    scheme: str
+    user: str
+    """With its `@`."""
+    host: str
+    port: str
+    """With its `:`."""
+    path: str
+    query: str | None
+    fragment: str | None
+
+    def __str__(self) -> str:
+        query = "" if self.query is None else "?" + self.query
+        fragment = "" if self.fragment is None else "#" + self.fragment
+        return f"{self.scheme}://{self.user}{self.host}{self.port}{self.path}{query}{fragment}"
+
+
+def split_url(url: str) -> Parts | None:
+    """None unless the URL begins with `scheme://`."""
+    root = _ROOT.match(url)
+    if root is None:
+        return None
+    user, at, host = root[2].rpartition("@")
+    colon = host.rfind(":")
+    if colon <= host.rfind("]"):
+        colon = len(host)
+    rest, has_fragment, fragment = url[root.end() :].partition("#")
+    path, has_query, query = rest.partition("?")
+    return Parts(
+        root[1],
+        user + at,
+        host[:colon],
+        host[colon:],
+        path,
+        query if has_query else None,
+        fragment if has_fragment else None,
+    )
+
+
+def site_of(url: str) -> str:
+    """`scheme://host[:port]` in lower case, without user info or a default port; "" if the URL has no valid host."""
+    root = _ROOT.match(url)
+    return _site(root[0])[0] if root and root.end() < _LONGEST_AUTHORITY else ""
+
+
+def host_of(url: str) -> str:
+    """The host in lower case and in ASCII; "" if there is none. An IPv6 address has no brackets."""
+    root = _ROOT.match(url)
+    return _site(root[0])[1] if root and root.end() < _LONGEST_AUTHORITY else ""
+
+
+def port_of(url: str) -> int | None:
+    """The port, written or implied by the scheme."""
+    root = _ROOT.match(url)
+    return _site(root[0])[2] if root and root.end() < _LONGEST_AUTHORITY else None
+
+
+def scheme_of(url: str) -> str:
+    """The scheme in lower case; "" for a relative URL."""
+    found = _SCHEME.match(url)
+    return found[1].lower() if found else ""
+
+
+def path_of(url: str) -> str:
+    """The path as written."""
+    root = _ROOT.match(url)
+    return url[root.end() if root else 0 :].partition("#")[0].partition("?")[0]
+
+
+@lru_cache(maxsize=4096)
+def _site(root: str) -> tuple[str, str, int | None]:
+    scheme, _, authority = root.lower().partition("://")
+    found = _HOST_AND_PORT.fullmatch(authority.rpartition("@")[2])
+    host = ascii_host(found[1]) if found else ""
+    if not found or not host:
+        return "", "", None
+    default = DEFAULT_PORTS.get(scheme)
+    port = default if found[2] is None or authority.endswith(":") else int(found[2] or 0)
+    if port is not None and not 0 < port < 65536:
+        return "", "", None
+    return f"{scheme}://{host}" + ("" if port == default else f":{port}"), host.strip("[]"), port
+
+
+def ascii_host(host: str) -> str:
+    """An international name in its `xn--` form, or "" if it has none. An ASCII name stays as it is."""
+    if host.isascii():
+        return host
+    from ada_url import URL
+
+    try:
+        return URL(f"http://{host}/").hostname
+    except ValueError:
+        return ""
+
+
+def remove_dot_segments(path: str) -> str:
+    """RFC 3986 section 5.2.4. `%2E` counts as a dot, as servers decode it."""
+    if not _DOT_SEGMENT.search(path):
+        return path
+    first, *segments = path.split("/")
+    kept: list[str] = []
+    dots = ""
+    for segment in segments:
+        dots = segment.lower().replace("%2e", ".")
+        if dots == "..":
+            del kept[-1:]
+        elif dots != ".":
+            kept.append(segment)
+    if dots in (".", ".."):
+        kept.append("")
+    return "/".join([first, *kept])
+
+
+class Base:
+    """A page's URL, taken apart once to resolve all its links (RFC 3986 section 5.2)."""
+
+    __slots__ = ("_folder", "_page", "_path", "_root", "_scheme", "url")
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        root = _ROOT.match(url)
+        self._scheme, self._root = (root[1], root[0]) if root else ("", "")
+        self._page = url.partition("#")[0]
+        self._path = path_of(url)
+        self._folder = remove_dot_segments(self._path[: self._path.rfind("/") + 1]) or "/"
+
+    def join(self, href: str) -> str | None:
+        """The absolute URL that a link stands for; None if it is malformed."""
+        if self._root and _SIMPLE_NAME.fullmatch(href):
+            return self._root + self._folder + href
+        href = href.strip(_CONTROLS_AND_SPACE)
+        if not href.isprintable():
+            href = href.translate(_LINE_BREAKS)
+        if scheme := _SCHEME.match(href):
+            name = scheme[1].lower()
+            if href.startswith("//", scheme.end()):
+                return _absolute(href)
+            if name not in DEFAULT_PORTS:
+                return href
+            if name != self._scheme.lower():
+                return None
+            href = href[scheme.end() :]  # Browsers read `http:page.html` as relative.
+        return self._relative(href) if self._root else None
+
+    def _relative(self, href: str) -> str | None:
+        if not href or href[0] == "#":
+            return self._page + href
+        if href[0] == "?":
+            return self._root + self._path + href
+        if href.startswith("//"):
+            return _absolute(f"{self._scheme}:{href}")
+        return self._root + _without_dots(href if href[0] == "/" else self._folder + href)
+
+
+def _absolute(url: str) -> str | None:
+    root = _ROOT.match(url)
+    if root is None or not (site_of(root[0]) or root[1].lower() not in DEFAULT_PORTS):
+        return None
+    return root[0] + _without_dots(url[root.end() :])
+
+
+def _without_dots(rest: str) -> str:
+    if "/." not in rest and "/%2" not in rest:
+        return rest
+    path = rest.partition("#")[0].partition("?")[0]
+    return remove_dot_segments(path) + rest[len(path) :]
+
+
+def join_url(base: str, href: str) -> str | None:
+    """The absolute URL that `href` stands for on the page `base`, without dot segments; None if it is malformed."""
+    return Base(base).join(href)

@@ -1,0 +1,181 @@
+"""The crawler's filters: by URL, and by a field's value."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from norconex_py.java.regex import Pattern
+from norconex_py.model.declare import CORE, HTTP, attribute, component, element, origin_of, settings, text
+from norconex_py.model.diagnostics import Problem, Severity
+from norconex_py.model.document import Document
+from norconex_py.model.filters import OnMatch
+from norconex_py.model.matching import Restriction, TextMatcher
+from norconex_py.model.slots import DocumentFilter, UrlFilter
+from norconex_py.urls.address import path_of
+
+
+@settings
+class Filter:
+    on_match: OnMatch = attribute(default=OnMatch.INCLUDE)
+    """What matches an `exclude` filter is refused. If there are `include` filters, one of them must match."""
+
+    @property
+    def blank(self) -> bool:
+        """Whether it was given nothing to look for, and so matches everything."""
+        return False
+
+    def check(self) -> Iterator[Problem]:
+        if self.blank:
+            effect = "refuses" if self.on_match is OnMatch.EXCLUDE else "lets through"
+            message = f"This {type(self).__name__} has nothing to look for, so it {effect} everything."
+            yield Problem(Severity.WARNING, message, origin_of(self), "Fill it in, or remove it.")
+
+
+class ByUrl(Filter, UrlFilter, DocumentFilter):
+    """Needs only the URL, so it fits among reference, metadata and document filters alike."""
+
+    def matches(self, doc: Document) -> bool:
+        return self.matches_url(doc.reference)
+
+
+def _is_blank(pattern: str | None) -> bool:
+    return not pattern or pattern.isspace()
+
+
+def _compile(regex: str | None, case_sensitive: bool) -> Pattern | None:
+    if regex is None or _is_blank(regex):
+        return None
+    return Pattern(regex, dotall=True, ignore_case=not case_sensitive, unicode_case=not case_sensitive)
+
+
+@component(CORE + "filter.impl.ReferenceFilter")
+class ReferenceFilter(ByUrl):
+    """Matches URLs by plain text, wildcards or a regular expression."""
+
+    value_matcher: TextMatcher = element(default_factory=TextMatcher)
+    """The URLs to match."""
+
+    @property
+    def blank(self) -> bool:
+        return _is_blank(self.value_matcher.pattern)
+
+    def matches_url(self, url: str) -> bool:
+        return self.blank or self.value_matcher.matches(url)
+
+
+@component(CORE + "filter.impl.RegexReferenceFilter")
+class RegexReferenceFilter(ByUrl):
+    """Matches URLs by a regular expression."""
+
+    regex: str | None = text(default=None)
+    """It must match the whole URL."""
+    case_sensitive: bool = attribute(default=False)
+    """Heeds letter case."""
+
+    def __post_init__(self) -> None:
+        self._pattern = _compile(self.regex, self.case_sensitive)
+
+    @property
+    def blank(self) -> bool:
+        return self._pattern is None
+
+    def matches_url(self, url: str) -> bool:
+        return self._pattern is None or self._pattern.fullmatch(url) is not None
+
+
+@component(CORE + "filter.impl.ExtensionReferenceFilter")
+class ExtensionReferenceFilter(ByUrl):
+    """Matches URLs by what follows the last dot in the last segment of their path."""
+
+    extensions: list[str] = text(default_factory=list)
+    """Separated by commas, without dots: `jpg,gif,png`."""
+    case_sensitive: bool = attribute(default=False)
+    """Heeds letter case."""
+
+    def __post_init__(self) -> None:
+        self._wanted = frozenset(self.extensions if self.case_sensitive else map(str.lower, self.extensions))
+
+    @property
+    def blank(self) -> bool:
+        return not self._wanted
+
+    def check(self) -> Iterator[Problem]:
+        yield from super().check()
+        for extension in self.extensions:
+            if "." in extension:
+                remedy = f'Write "{extension.rpartition(".")[2]}".'
+                yield Problem(Severity.WARNING, f'The extension "{extension}" never matches.', origin_of(self), remedy)
+
+    def matches_url(self, url: str) -> bool:
+        _, dot, last = path_of(url).rpartition("/")[2].rpartition(".")
+        extension = last if dot else ""
+        return not self._wanted or (extension if self.case_sensitive else extension.lower()) in self._wanted
+
+
+@component(HTTP + "filter.impl.SegmentCountURLFilter")
+class SegmentCountURLFilter(ByUrl):
+    """Matches URLs whose path has many segments, or repeats one, as those of a crawler trap do."""
+
+    count: int = attribute(default=10)
+    """Matches from this many segments on. Empty segments do not count."""
+    duplicate: bool = attribute(default=False)
+    """Counts how often the same segment occurs, not how many there are."""
+    separator: str = attribute(default="/")
+    """A regular expression for what stands between segments."""
+
+    def __post_init__(self) -> None:
+        self._pattern = None if self.separator == "/" else Pattern(self.separator)
+
+    @property
+    def blank(self) -> bool:
+        return _is_blank(self.separator)
+
+    def matches_url(self, url: str) -> bool:
+        if self.blank:
+            return True
+        path = path_of(url)
+        segments = list(filter(str.strip, path.split("/") if self._pattern is None else self._pattern.split(path)))
+        if self.duplicate:
+            return any(times >= self.count for times in Counter(segments).values())
+        return len(segments) >= self.count
+
+
+@component(CORE + "filter.impl.MetadataFilter")
+class MetadataFilter(Filter, DocumentFilter):
+    """Matches documents by a header or another field that they have before import."""
+
+    field_matcher: TextMatcher = element(default_factory=TextMatcher)
+    """The fields to look at."""
+    value_matcher: TextMatcher = element(default_factory=TextMatcher)
+    """The value to look for in any of them."""
+
+    def __post_init__(self) -> None:
+        self._restriction = Restriction(field_matcher=self.field_matcher, value_matcher=self.value_matcher)
+
+    @property
+    def blank(self) -> bool:
+        return _is_blank(self.field_matcher.pattern) or _is_blank(self.value_matcher.pattern)
+
+    def matches(self, doc: Document) -> bool:
+        return self.blank or self._restriction.matches(doc.metadata)
+
+
+@component(CORE + "filter.impl.RegexMetadataFilter")
+class RegexMetadataFilter(Filter, DocumentFilter):
+    """Matches documents by a regular expression on a header or another field that they have before import."""
+
+    regex: str | None = text(default=None)
+    """It must match the whole of one of the field's values."""
+    field: str = attribute()
+    """The field to look at."""
+    case_sensitive: bool = attribute(default=False)
+    """Heeds letter case in the value."""
+
+    def __post_init__(self) -> None:
+        self._pattern = _compile(self.regex, self.case_sensitive)
+
+    @property
+    def blank(self) -> bool:
+        return self._pattern is None
+
+    def matches(self, doc: Document) -> bool:
+        return self._pattern is None or any(map(self._pattern.fullmatch, doc.metadata.get(self.field)))

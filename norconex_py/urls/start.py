@@ -1,0 +1,108 @@
+"""Where a crawl starts."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from norconex_py.model.declare import attribute, items, origin_of, settings
+from norconex_py.model.diagnostics import ConfigError, Problem, Severity
+from norconex_py.model.files import decode_text
+from norconex_py.model.slots import StartUrlsProvider
+from norconex_py.model.tree import Source
+from norconex_py.urls.address import site_of
+from norconex_py.urls.scope import Scope
+
+MAX_LINE_LENGTH = 65_536
+
+
+@settings
+class StartUrls:
+    """The URLs to start from, and how far links may lead."""
+
+    stay_on_domain: bool = attribute(default=False)
+    """Follow only links to the host of the page that they are on. `www.` makes it another host."""
+    include_subdomains: bool = attribute(default=False)
+    """With `stayOnDomain`, also follow links to hosts below the page's own."""
+    stay_on_port: bool = attribute(default=False)
+    """Follow only links to the page's port. This also keeps an http page from leading to https."""
+    stay_on_protocol: bool = attribute(default=False)
+    """Follow only links with the page's scheme."""
+    load_while_crawling: bool = attribute("async", default=False, no_effect="start URLs are always streamed.")
+    sitemaps: list[str] = items("sitemap", default_factory=list)
+    """A sitemap, or an index of sitemaps, whose URLs are all start URLs."""
+    urls: list[str] = items("url", default_factory=list)
+    """A start URL."""
+    urls_files: list[Path] = items("urlsFile", default_factory=list)
+    """A file with one URL a line. Blank lines, and lines that begin with `#`, are skipped."""
+    providers: list[StartUrlsProvider] = items("provider", default_factory=list)
+    """A class of your own whose `start_urls()` gives URLs."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(
+            self.stay_on_domain, self.include_subdomains, self.stay_on_port, self.stay_on_protocol, origin_of(self)
+        )
+
+    def page_urls(self) -> Iterator[str]:
+        """Every start URL but the sitemaps, as written. A file that cannot be read is a ConfigError."""
+        yield from _without_blanks(self.urls)
+        for path in self.urls_files:
+            yield from (line for line in _without_blanks(self._lines(path)) if not line.startswith("#"))
+        for provider in self.providers:
+            yield from _without_blanks(provider.start_urls())
+
+    def check(self) -> Iterator[Problem]:
+        origin = origin_of(self)
+        for url in _without_blanks([*self.sitemaps, *self.urls]):
+            if not site_of(url):
+                remedy = "Write it in full, as in https://example.com/."
+                if "$" in url:
+                    remedy = "Is a variable undefined?"
+                yield Problem(Severity.WARNING, f'The start URL "{url}" has no valid scheme and host.', origin, remedy)
+        for path in self.urls_files:
+            try:
+                path.open("rb").close()
+            except OSError as error:
+                # Only a warning, as a script may write the list between the check and the run.
+                yield self._unreadable(path, error, Severity.WARNING)
+        if self.include_subdomains and not self.stay_on_domain:
+            message = "includeSubdomains limits nothing without stayOnDomain: links to any host are followed."
+            yield Problem(Severity.NOTICE, message, origin)
+
+    def _lines(self, path: Path) -> Iterator[str]:
+        try:
+            yield from _read_lines(path)
+        except OSError as error:
+            raise ConfigError(self._unreadable(path, error, Severity.ERROR)) from None
+
+    def _unreadable(self, path: Path, error: OSError, severity: Severity) -> Problem:
+        message = f"Cannot read the urlsFile {path}: {error.strerror or error}."
+        return Problem(severity, message, origin_of(self), f"Check the path: it stands for {path.absolute()}.")
+
+
+def _without_blanks(urls: Iterable[str]) -> Iterator[str]:
+    return filter(None, map(str.strip, filter(None, urls)))
+
+
+def _read_lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as raw:
+        encoding = _encoding_of(raw.read(4))
+    errors = "surrogateescape" if encoding == "utf-8" else "replace"
+    with path.open(encoding=encoding, errors=errors) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
+            if "\0" in line or len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
+                cause = "is not text" if "\0" in line else f"is longer than {MAX_LINE_LENGTH:,} characters"
+                remedy = "A urlsFile is plain text, with one URL a line."
+                raise ConfigError(Problem(Severity.ERROR, f"This line {cause}.", Source(str(path), number), remedy))
+            # Lists get pasted together, so each line may have a byte order mark or a legacy charset of its own.
+            yield line if line.isascii() else decode_text(line.encode("utf-8", "surrogateescape"))
+
+
+def _encoding_of(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8"
