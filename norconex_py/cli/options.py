@@ -38,6 +38,17 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
         "-D", dest="properties", type=_property, action="append", default=[], metavar="NAME=VALUE", help="a variable"
     )
     group.add_argument("--generation", type=int, choices=(2, 3), help="read it as Norconex 2.x or 3.x")
+    group.add_argument(
+        "--class",
+        dest="classes",
+        action="append",
+        default=[],
+        metavar="JAVA=PYTHON",
+        help="bind a Java class, as in com.acme.MyTagger=my_module:MyTagger",
+    )
+    group.add_argument(
+        "--class-map", type=Path, action="append", default=[], metavar="FILE", help="a file of such bindings"
+    )
     group.add_argument("--work-dir", type=Path, metavar="DIR", help="keep the crawl's state here, not in workDir")
     group.add_argument(
         "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
@@ -52,7 +63,8 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
     return paths
 
 
-def load(args: argparse.Namespace, path: Path | None = None) -> LoadedConfig:
+def load(args: argparse.Namespace, path: Path | None = None, *, thorough: bool = False) -> LoadedConfig:
+    from norconex_py.config.bindings import read_bindings
     from norconex_py.config.loader import load_config
 
     loaded = load_config(
@@ -60,6 +72,8 @@ def load(args: argparse.Namespace, path: Path | None = None) -> LoadedConfig:
         variables_file=args.variables,
         properties=dict(args.properties),
         generation=args.generation,
+        class_bindings=read_bindings(args.classes, args.class_map),
+        thorough=thorough,
     )
     collector = loaded.collector
     if args.crawlers:

@@ -13,11 +13,9 @@ _ATTRIBUTE = _TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
 # What Velocity would take for a reference, a directive or a comment. A character reference hides it.
 _TEMPLATE_SIGN = re.compile(r"\$(?=[!{\\]*[A-Za-z_{])|(?<!&)#(?=[A-Za-z_{#*\[@])|(?<=\\)[$#]")
 
-_SECRET_WORD = (
-    r"pass(?:word|wd|phrase)|pwd|secret|token|credentials?|authorization|cookie|(?:api|access|private)[-_.]?key"
-)
+_SECRET_WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|authorization|cookie|(?:api|access|secret|private)[-_.]?key"
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD})$", re.IGNORECASE)
-_SECRET_VARIABLE = re.compile(rf"{_SECRET_WORD}|(?:pass|key|auth)$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(rf"{_SECRET_WORD}|credential|(?:pass|key|auth)$", re.IGNORECASE)
 _SECRET_IN_TEXT = re.compile(
     rf"(://[^\s/:@]{{0,200}}:)[^\s/]{{1,200}}(?=@)|([?&;][\w.-]{{0,40}}?(?:{_SECRET_WORD})=)[^\s&;]+", re.IGNORECASE
 )
@@ -70,16 +68,12 @@ def masked(config: Translation) -> Node:
         return _SECRET_IN_TEXT.sub(lambda found: (found[1] or found[2]) + MASK, mask_secrets(text))
 
     def copy(node: Node) -> Node:
-        by_name = bool(_SECRET_NAME.search(node.tag) or _SECRET_NAME.search(node.attrs.get("name", "")))
-        attrs = {
-            name: value
-            if name == "class"
-            else hide(
-                value, (id(node), name) in declared or bool(_SECRET_NAME.search(name)) or (by_name and name == "value")
-            )
-            for name, value in node.attrs.items()
-        }
-        text = node.text and hide(node.text, by_name or (id(node), None) in declared)
+        holds_secret = any(_SECRET_NAME.search(name) for name in (node.tag, node.attrs.get("name", "")))
+        attrs = dict(node.attrs)
+        for name in attrs.keys() - {"class"}:
+            by_name = _SECRET_NAME.search(name) is not None or (holds_secret and name == "value")
+            attrs[name] = hide(attrs[name], by_name or (id(node), name) in declared)
+        text = node.text and hide(node.text, holds_secret or (id(node), None) in declared)
         return Node(node.tag, attrs, text, [copy(child) for child in node.children], node.source)
 
     return copy(config.tree)
