@@ -90,8 +90,8 @@ def _read_trio(path: Path) -> Operation:
     operation = Operation(decode_text(path.read_bytes()).strip(), Metadata(), delete=path.stem.lower().endswith("del"))
     if not operation.delete:
         for name, value in parse_properties(decode_text(path.with_suffix(".meta").read_bytes())):
-            # Before 2.8, Norconex joined a field's values on one line.
-            operation.metadata.add(name, *re.split(r"\^\|~|\x1e", value))
+            # Older releases of Norconex join a field's values on one line.
+            operation.metadata.add(name, *value.split("^|~"))
         operation.content = path.with_suffix(".cntnt").read_bytes()
     return operation
 

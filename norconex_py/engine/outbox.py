@@ -59,12 +59,13 @@ class Outbox:
         self._partition = partition
         self._targets = targets_of(committers, crawl.work_dir)
         self._couriers: list[Courier] = []
+        self._parked: list[Queue] = []
         self._disk_is_low = False
         self._disk_checked_at = float("-inf")
 
     def start(self) -> None:
         """Check every target, then begin with what earlier runs left. Raises TargetError."""
-        self._finish_files_of_absent_targets()
+        self._park_absent_targets()
         ids, newcomers = register(self._db, {target.identity: str(target) for target in self._targets})
         try:
             for target in self._targets:
@@ -102,6 +103,9 @@ class Outbox:
             for courier in self._couriers:
                 courier.queue.add(rows)
                 courier.added(len(rows), size)
+            # These may yet be handed to another target, where they must not undo what is newer.
+            for queue in self._parked:
+                queue.refresh(rows)
 
     def wake(self) -> None:
         """Call once the transaction has ended."""
@@ -172,7 +176,7 @@ class Outbox:
         absent = [known for known in known_targets(self._db) if known.identity not in present]
         return [(known, Queue(self._db, known.id, self._partition)) for known in absent]
 
-    def _finish_files_of_absent_targets(self) -> None:
+    def _park_absent_targets(self) -> None:
         for known, queue in self._absent_targets():
             for mark in queue.marks():
                 try:
@@ -180,6 +184,9 @@ class Outbox:
                 except OSError as error:
                     raise TargetError(f"Cannot finish the files of {known.name}: {error}.") from error
             queue.set_mark(None)
+            if any(queue.backlog()):
+                queue.park("The target left the config before it took this.")
+                self._parked.append(queue)
 
     def _absent_deliveries(self) -> list[Delivery]:
         found = []

@@ -166,6 +166,19 @@ class Queue:
             (int(Status.IGNORED if ignored_too else Status.FAILED),),
         )
 
+    def park(self, problem: str) -> None:
+        """Count all that waits as failed, which lets `refresh` find it by reference."""
+        sql = f"UPDATE outbox SET status = ?, problem = ?, failed_at = ? WHERE {self._mine} AND status = 0"
+        self._db.execute(sql, (int(Status.FAILED), problem, time.time()))
+
+    def refresh(self, rows: Iterable[tuple[int, int, str, str, bytes]]) -> None:
+        """Like `add`, but only replaces failed entries for the same documents."""
+        self._db.execute_many(
+            "UPDATE outbox SET action = ?, size = ?, fields = ?, content = ? "
+            f"WHERE target = {self._target:d} AND reference = ? AND status > 0",
+            [(action, size, fields, content, reference) for action, size, reference, fields, content in rows],
+        )
+
     def backlog(self) -> Backlog:
         waiting, size = self._db.query(f"SELECT COUNT(*), SUM(size) FROM outbox WHERE {self._mine} AND status = 0")[0]
         sql = f"SELECT status, COUNT(*) FROM outbox WHERE {self._mine} AND status > 0 GROUP BY status"
@@ -187,7 +200,6 @@ class Queue:
         return self._db.execute(f"DELETE FROM outbox WHERE {self._mine}" + ("" if waiting_too else " AND status > 0"))
 
     def hand_over(self, target: int) -> int:
-        """Move every entry to another target, which must have none for the same documents that is older."""
         return self._db.execute(f"UPDATE outbox SET target = ?, status = 0 WHERE {self._mine}", (target,))
 
     def held(self, references: Sequence[str]) -> dict[str, str | None]:

@@ -1,0 +1,112 @@
+"""List the documents, fields and text that differ between two crawls' output."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.printable import printable
+
+if TYPE_CHECKING:
+    from norconex_py.committers.comparison import Difference
+
+_STATES = {
+    ("upsert", None): "only in OLD",
+    (None, "upsert"): "only in NEW",
+    ("delete", None): "deleted only in OLD",
+    (None, "delete"): "deleted only in NEW",
+    ("delete", "upsert"): "deleted in OLD, present in NEW",
+    ("upsert", "delete"): "present in OLD, deleted in NEW",
+}
+_VALUES_SHOWN = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = "a file or folder of XML, JSON, JSON Lines or FileSystemCommitter output"
+    parser.add_argument("old", type=Path, metavar="OLD", help=what)
+    parser.add_argument("new", type=Path, metavar="NEW", help="the same, in any of those formats")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="FIELD",
+        help="leave out these fields too, such as 'dc:*,title'",
+    )
+    parser.add_argument("--all-fields", action="store_true", help="do not leave out volatile fields, such as Date")
+    parser.add_argument("--ignore-text", action="store_true", help="leave out the documents' text")
+    parser.add_argument("--exact", action="store_true", help="count differences in white space")
+    parser.add_argument("--limit", type=int, default=50, help="documents to show as text (default: 50)")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="json: every difference, one a line")
+
+
+def run(args: argparse.Namespace) -> int:
+    from norconex_py.committers.comparison import VOLATILE_FIELDS, Comparison
+    from norconex_py.committers.reading import read_output
+
+    ignored = [name.strip() for names in args.ignore for name in names.split(",")]
+    comparison = Comparison([*ignored, *(() if args.all_fields else VOLATILE_FIELDS)], args.exact, not args.ignore_text)
+    different = 0
+    causes: Counter[str] = Counter()
+    try:
+        for difference in comparison.differences(read_output(args.old), read_output(args.new)):
+            different += 1
+            causes.update(_causes(difference))
+            if args.format == "json":
+                print(json.dumps(dataclasses.asdict(difference)))
+            elif different <= args.limit:
+                print("\n".join(map(printable, _lines(difference))))
+        if not comparison.documents:
+            raise UserError(f"Neither {args.old} nor {args.new} holds a document, so there is nothing to compare.")
+    except UserError as error:
+        # As with diff, 1 means that the two differ and 2 that they could not be compared.
+        raise UsageError(str(error)) from error
+    if args.format == "text":
+        if different > args.limit:
+            print(f"... and {different - max(args.limit, 0):,} more; --limit shows them.")
+        print(f"{different:,} of {comparison.documents:,} documents differ.")
+        for cause, count in causes.most_common():
+            print(f"{count:>9,}  {printable(cause)}")
+    return Exit.FAILED if different else Exit.OK
+
+
+def _causes(difference: Difference) -> list[str]:
+    if difference.old != difference.new:
+        return [_STATES[difference.old, difference.new]]
+    return [f"field {name}" for name in difference.fields] + (["text"] if difference.text else [])
+
+
+def _lines(difference: Difference) -> Iterator[str]:
+    if difference.old != difference.new:
+        yield f"{difference.reference}: {_STATES[difference.old, difference.new]}"
+        return
+    yield difference.reference
+    changes = [(f"field {name}", *_unlike(old, new)) for name, (old, new) in difference.fields.items()]
+    if difference.text:
+        changes.append(("text", f'"{difference.text[0]}"', f'"{difference.text[1]}"'))
+    for what, old_text, new_text in changes:
+        yield from (f"  {what}", f"    OLD {old_text}", f"    NEW {new_text}")
+
+
+def _unlike(old: list[str], new: list[str]) -> tuple[str, str]:
+    """Both sides of a field. Of many values, those that the other side lacks."""
+    from norconex_py.committers.comparison import excerpts
+
+    if len(old) == len(new) == 1:
+        old_text, new_text = excerpts(old[0], new[0])
+        return f'"{old_text}"', f'"{new_text}"'
+    shared = set(old) & set(new) if max(len(old), len(new)) > _VALUES_SHOWN and set(old) != set(new) else set()
+
+    def show(values: list[str]) -> str:
+        shown = [f'"{value[:200]}"' for value in values if value not in shared][:_VALUES_SHOWN]
+        more = [f"({len(values):,} values in all)"] if len(values) > len(shown) else []
+        return " ".join([*shown, *more]) or "(absent)"
+
+    return show(old), show(new)

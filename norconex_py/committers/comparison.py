@@ -1,0 +1,110 @@
+"""What differs between two crawls' output."""
+
+import fnmatch
+import json
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Literal
+
+from norconex_py.model.commits import Operation
+
+VOLATILE_FIELDS = (
+    # Headers that change with each response, or with the client that asks.
+    *("Age", "Connection", "Date", "Expires", "Keep-Alive", "Server-Timing", "Set-Cookie", "Transfer-Encoding"),
+    *("CF-*", "X-Amz-Cf-*", "X-Cache*", "X-Request-Id", "X-Runtime", "X-Served-By", "X-Timer", "X-Varnish"),
+    # What did the work, and when.
+    *("X-Parsed-By", "X-TIKA:*", "collector.http-fetcher", "collector.checksum-*", "collector.is-crawl-new"),
+    *("document.importedDate", "document.uuid", "tstamp", "segment"),
+    # Which of a page's referrers came first depends on the timing of threads.
+    "collector.referrer-*",
+)
+_UNORDERED_FIELDS = "collector.referenced-urls"
+_SPACE = re.compile("[\\s\x00-\x1f\ufffe\uffff]+")
+_CONTEXT_BEFORE, _CONTEXT_AFTER = 30, 70
+
+Side = Literal["upsert", "delete"] | None
+
+
+@dataclass
+class Difference:
+    reference: str
+    old: Side
+    """What became of the document in the old output; None if it is not there."""
+    new: Side
+    fields: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
+    text: tuple[str, str] | None = None
+    """Both texts around the first place where they differ."""
+
+
+@dataclass
+class Comparison:
+    """The last operation on each document counts. Both sides go to a temporary database, so memory is bounded."""
+
+    ignored: Sequence[str] = VOLATILE_FIELDS
+    """Names of fields, with `*` and `?`, in any letter case."""
+    exact: bool = False
+    """Whether white space matters."""
+    with_text: bool = True
+    documents: int = 0
+    """How many there are on either side, once `differences` has been read."""
+
+    def __post_init__(self) -> None:
+        self._ignored = re.compile("|".join(map(fnmatch.translate, self.ignored)) or "(?!)", re.IGNORECASE)
+
+    def differences(self, old: Iterable[Operation], new: Iterable[Operation]) -> Iterator[Difference]:
+        with closing(sqlite3.connect("")) as db:
+            for table, operations in (("older", old), ("newer", new)):
+                db.execute(f"CREATE TABLE {table} (reference TEXT PRIMARY KEY, kind TEXT, fields TEXT, content BLOB)")
+                db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?)", map(self._row, operations))
+            for reference, *sides in db.execute(
+                "SELECT reference, older.kind, newer.kind, older.fields, newer.fields, older.content, newer.content "
+                "FROM (SELECT reference FROM older UNION SELECT reference FROM newer ORDER BY reference) "
+                "LEFT JOIN older USING (reference) LEFT JOIN newer USING (reference)"
+            ):
+                self.documents += 1
+                old_kind, new_kind, old_fields, new_fields, old_text, new_text = sides
+                if old_kind != new_kind:
+                    yield Difference(reference, old_kind, new_kind)
+                elif old_fields != new_fields or old_text != new_text:
+                    fields = _changed_fields(json.loads(old_fields), json.loads(new_fields))
+                    yield Difference(reference, old_kind, new_kind, fields, _changed_text(old_text, new_text))
+
+    def _row(self, operation: Operation) -> tuple[str, str, str, bytes]:
+        reference = operation.reference.encode("utf-8", "replace").decode()
+        if operation.delete:
+            return reference, "delete", "{}", b""
+        fields = {
+            name: sorted(values) if name.startswith(_UNORDERED_FIELDS) else list(map(self._plain, values))
+            for name, values in operation.metadata.items()
+            if values and not self._ignored.match(name)
+        }
+        text = self._plain(operation.text.strip()) if self.with_text else ""
+        return reference, "upsert", json.dumps(fields, sort_keys=True), text.encode()
+
+    def _plain(self, text: str) -> str:
+        return text if self.exact else _SPACE.sub(" ", text).strip()
+
+
+def _changed_fields(old: dict[str, list[str]], new: dict[str, list[str]]) -> dict[str, tuple[list[str], list[str]]]:
+    return {
+        name: (old.get(name, []), new.get(name, [])) for name in sorted(old | new) if old.get(name) != new.get(name)
+    }
+
+
+def _changed_text(old: bytes, new: bytes) -> tuple[str, str] | None:
+    return None if old == new else excerpts(old.decode(), new.decode())
+
+
+def excerpts(old: str, new: str) -> tuple[str, str]:
+    """Two texts around the first place where they differ."""
+    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
+    start, end = max(same - _CONTEXT_BEFORE, 0), same + _CONTEXT_AFTER
+
+    def cut(text: str) -> str:
+        return ("..." if start else "") + text[start:end] + ("..." if end < len(text) else "")
+
+    return cut(old), cut(new)
