@@ -1,0 +1,178 @@
+"""Link extractors that work on a page's tree."""
+
+from collections.abc import Iterator, Sequence
+from enum import Enum
+
+from norconex_py.discovery import markup, zones
+from norconex_py.discovery.extractor import (
+    DEFAULT_SCHEMES,
+    LINK_ATTRIBUTE,
+    LINK_TAG,
+    LINK_TEXT,
+    LINK_TITLE,
+    Extractor,
+    Fields,
+    TextExtractor,
+    link_fields,
+)
+from norconex_py.java import dom
+from norconex_py.java.dom import Extract
+from norconex_py.java.selectors import Selector
+from norconex_py.model.declare import HTTP, attribute, component, element, items, settings, text
+from norconex_py.model.document import Document, Link
+from norconex_py.model.metadata import FieldNames
+from norconex_py.urls.address import Base, scheme_of, site_of
+
+MAX_NESTED_LINKS = 16
+"""Reading the text of link elements that lie within each other takes quadratic time, so it ends at this depth."""
+
+MARKUP_TYPES = markup.HTML_TYPES | {
+    "application/atom+xml",
+    "application/mathml+xml",
+    "application/rss+xml",
+    "application/x-asp",
+    "application/xml",
+    "application/xslt+xml",
+    "image/svg+xml",
+    "text/xml",
+}
+_BASES = Selector("base[href]")
+_TIKA_HOLDERS = {"a": "href", "link": "href", "img": "src", "iframe": "src"}
+_TIKA_ELEMENTS = Selector("a, link, img, iframe, meta")
+
+
+class Parser(Enum):
+    HTML = "html"
+    XML = "xml"
+
+
+@settings
+class LinkSelector:
+    """Elements that hold a link."""
+
+    selector: Selector = text()
+    """A JSoup selector."""
+    extract: Extract = attribute(default_factory=Extract)
+    """The part of each element that is the URL: `text`, `attr(href)` or another extract mode."""
+
+
+def _default_selectors() -> list[LinkSelector]:
+    holders = {"a[href]": "href", "[src]": "src", "link[href]": "href", "meta[http-equiv='refresh']": "content"}
+    return [LinkSelector(selector=Selector(css), extract=Extract(f"attr({name})")) for css, name in holders.items()]
+
+
+def _is_refresh(found: dom.Element) -> bool:
+    return found.name == "meta" and found.attr("http-equiv").strip().lower() == "refresh"
+
+
+def _is_nofollow(found: dom.Element) -> bool:
+    return markup.has_token(found.attr("rel"), "nofollow")
+
+
+def _base_of(tree: dom.Document) -> Base:
+    page = Base(tree.url)
+    declared = None if tree.is_xml else _BASES.first(tree)
+    url = declared and page.join(declared.attr("href"))
+    return Base(url) if url and site_of(url) else page
+
+
+@component(HTTP + "link.impl.DOMLinkExtractor")
+class DOMLinkExtractor(TextExtractor):
+    """Finds links in HTML or XML by selectors."""
+
+    default_types = MARKUP_TYPES
+
+    ignore_nofollow: bool = attribute(default=False)
+    """Also follows elements marked `rel="nofollow"`."""
+    ignore_link_data: bool = attribute(default=False)
+    """Gives linked documents no `collector.referrer-link-*` fields."""
+    parser: Parser = attribute(default=Parser.HTML)
+    """`xml` takes the markup as it is; `html` repairs it as a browser would."""
+    schemes: list[str] = element(default_factory=lambda: list(DEFAULT_SCHEMES))
+    """Links with any other scheme are skipped."""
+    link_selectors: list[LinkSelector] = items("linkSelector", default_factory=_default_selectors)
+    """Replaces the default ones: `a[href]`, `[src]`, `link[href]` and a meta refresh."""
+    extract_selectors: list[Selector] = items("extractSelector", default_factory=list)
+    """Looks only at the elements that this selects, and inside them."""
+    no_extract_selectors: list[Selector] = items("noExtractSelector", default_factory=list)
+    """Skips the elements that this selects, with all inside them."""
+
+    def find_links(self, doc: Document) -> Iterator[Link]:
+        for source in self.sources(doc):
+            if self.parser is Parser.XML:
+                yield from self._links_in(dom.parse(source.text, "xml", doc.reference))
+            else:
+                yield from self._links_in(dom.wrap(source.html, doc.reference))
+
+    def _links_in(self, tree: dom.Document) -> Iterator[Link]:
+        base = _base_of(tree)
+        schemes = set(map(str.lower, self.schemes or DEFAULT_SCHEMES))
+        roots = self._roots(tree)
+        for wanted in self.link_selectors:
+            selected = [found for root in roots for found in wanted.selector.select(root)]
+            for found, depth in zones.nesting(selected):
+                shallow = depth < MAX_NESTED_LINKS
+                if (shallow or wanted.extract.attribute) and (self.ignore_nofollow or not _is_nofollow(found)):
+                    href = wanted.extract(found).strip()
+                    if _is_refresh(found) and (wanted.extract.attribute or "").lower() == "content":
+                        href = markup.refresh_target(href)
+                    url = href and base.join(href)
+                    if url and scheme_of(url) in schemes:
+                        yield Link(url, self._fields(found, wanted.extract.attribute, with_text=shallow))
+
+    def _roots(self, tree: dom.Document) -> Sequence[dom.Element]:
+        if not self.extract_selectors:
+            zones.remove_selected(tree, self.no_extract_selectors)
+            return [tree]
+        roots = zones.select_outermost(tree, self.extract_selectors)
+        for selector in self.no_extract_selectors:
+            for root in roots:
+                for unwanted in selector.select(root):
+                    unwanted.remove()
+        return [root for root in roots if root.parent is not None]
+
+    def _fields(self, found: dom.Element, holder: str | None, *, with_text: bool) -> Fields:
+        if self.ignore_link_data:
+            return ()
+        own = [(LINK_ATTRIBUTE, holder), (LINK_TAG, found.tag), (LINK_TEXT, found.text() if with_text else None)]
+        others = [(f"{LINK_ATTRIBUTE}.{name}", value) for name, value in found.attributes.items() if name != holder]
+        return link_fields(own + others)
+
+
+@component(HTTP + "link.impl.TikaLinkExtractor")
+class TikaLinkExtractor(Extractor):
+    """Finds the links that Apache Tika reports: in `a`, `link`, `img` and `iframe` tags, and in a meta refresh."""
+
+    default_types = markup.HTML_TYPES
+
+    ignore_nofollow: bool = attribute(default=False)
+    """Also follows links marked `rel="nofollow"`."""
+    ignore_link_data: bool = attribute(default=False)
+    """Gives linked documents no `collector.referrer-link-*` fields."""
+    field_names: FieldNames = attribute(default=FieldNames.NORCONEX3)
+    """Which generation's `collector.referrer-link-*` fields linked documents get."""
+
+    def find_links(self, doc: Document) -> Iterator[Link]:
+        tree = dom.wrap(doc.html, doc.reference)
+        base = _base_of(tree)
+        for found, depth in zones.nesting(_TIKA_ELEMENTS.select(tree)):
+            if found.name == "meta":
+                href = markup.refresh_target(found.attr("content")) if _is_refresh(found) else ""
+            else:
+                href = found.attr(_TIKA_HOLDERS[found.name]).strip()
+            url = href and base.join(href)
+            if url and scheme_of(url) in DEFAULT_SCHEMES and (self.ignore_nofollow or not _is_nofollow(found)):
+                yield Link(url, self._fields(found, with_text=depth < MAX_NESTED_LINKS))
+
+    def _fields(self, found: dom.Element, *, with_text: bool) -> Fields:
+        if self.ignore_link_data or found.name == "meta":
+            return ()
+        holder, title = _TIKA_HOLDERS[found.name], found.get("title")
+        words = None
+        if with_text and found.name in ("a", "img"):
+            words = found.text() or " ".join(inner.attr("alt") for inner in found.walk() if inner.name == "img")
+        if self.field_names is FieldNames.NORCONEX2:
+            tag = f"{found.name}.{holder}" if found.name in ("a", "img") else None
+            return link_fields([(LINK_TAG, tag), (LINK_TEXT, words), (LINK_TITLE, title)])
+        own = [(LINK_TAG, found.name), (LINK_ATTRIBUTE, holder), (LINK_TEXT, words)]
+        return link_fields([*own, (f"{LINK_ATTRIBUTE}.title", title), (f"{LINK_ATTRIBUTE}.rel", found.get("rel"))])
