@@ -28,6 +28,7 @@ class UnknownClass(NamedTuple):
     name: str
     slot: type
     node: Node
+    problem: Problem
 
 
 class Binder:
@@ -69,7 +70,7 @@ class Binder:
 
     def _object(self, node: Node, kind: type, option: Option | None) -> Any:
         """`option` is None at the root."""
-        if node.self_closed and option and (option.nullable or (option.many and is_slot(kind))):
+        if node.self_closed and option and (is_slot(kind) if option.many else option.nullable):
             return None
         cls = self._class_of(node, kind, option)
         if cls is None:
@@ -96,9 +97,10 @@ class Binder:
                 found = Resolved(default, name, name, tuple(RULES.get(name, ())))
             return self._translate(node, found)
         except ClassError as error:
-            self.problems.error(error.message, node.source, error.remedy)
+            problem = Problem(Severity.ERROR, error.message, node.source, error.remedy)
+            self.problems.add(problem)
             if isinstance(error, UnknownClassError):
-                self.unknown_classes.append(UnknownClass(typed, kind, node))
+                self.unknown_classes.append(UnknownClass(typed, kind, node, problem))
                 self.edit.changes.append(Change(node.source, typed, Fate.NEEDS_A_PERSON, "Write it in Python."))
             return None
 

@@ -13,24 +13,28 @@ _CRAWLERS_ATTRIBUTES = ("ignore", "skipOnBadStatus")
 _SAME_SETTING = {"urlNormalizer": "urlNormalizers", "urlNormalizers": "urlNormalizer"}
 
 
+def crawlers_of(root: Node) -> list[Node]:
+    return [crawler for group in root.find_all("crawlers") for crawler in group.find_all("crawler")]
+
+
 def merge_defaults(root: Node, generation: Generation) -> list[Node]:
     """Returns the elements of the defaults that every crawler overrides, which would otherwise go unchecked."""
     defaults = root.find("crawlerDefaults")
     inherited = [] if defaults is None else _settings(defaults, generation)
-    unused = list(inherited)
+    by_tag = {node.tag: node for node in reversed(inherited)}
+    overridden = inherited
     if defaults is not None:
         root.remove(defaults)
-    for crawler in [crawler for group in root.find_all("crawlers") for crawler in group.find_all("crawler")]:
+    for crawler in crawlers_of(root):
         own = _settings(crawler, generation)
         tags = {node.tag for node in own}
         tags |= {_SAME_SETTING[tag] for tag in tags if tag in _SAME_SETTING}
-        by_tag = {node.tag: node for node in reversed(inherited)}
         crawler.children = [node.copy() for node in inherited if node.tag not in tags]
         crawler.children += [
             _merged(by_tag[node.tag].copy(), node, generation) if node.tag in by_tag else node for node in own
         ]
-        unused = [node for node in unused if node.tag in tags]
-    return unused
+        overridden = [node for node in overridden if node.tag in tags]
+    return overridden
 
 
 def _settings(crawler: Node, generation: Generation) -> list[Node]:
@@ -44,11 +48,10 @@ def _merged(inherited: Node, own: Node, generation: Generation) -> Node:
     if own.tag == "httpFetchers" or (own.tag == "startURLs" and generation == 3):
         own.attrs = inherited.attrs | own.attrs
         return own
-    if own.attrs.get("class") or own.self_closed:
-        if not own.self_closed:
-            own.attrs = {name: inherited.attrs[name] for name in _CRAWLERS_ATTRIBUTES if name in inherited.attrs} | (
-                own.attrs
-            )
+    if own.self_closed:
+        return own
+    if own.attrs.get("class"):
+        own.attrs = {name: value for name, value in inherited.attrs.items() if name in _CRAWLERS_ATTRIBUTES} | own.attrs
         return own
     if own.tag == "delay":
         inherited.attrs.pop("scope", None)

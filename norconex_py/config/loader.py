@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from norconex_py.config.binder import FAILED, Binder, UnknownClass
 from norconex_py.config.bindings import bindings_beside
+from norconex_py.config.checks import check_ids, check_root, check_start_urls
 from norconex_py.config.defaults import merge_defaults
 from norconex_py.config.dialects.norconex2 import open_self_closed
 from norconex_py.config.dialects.rules import Change, Edit, Generation
@@ -17,7 +18,6 @@ from norconex_py.config.registry import Registry
 from norconex_py.config.validation import violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
-from norconex_py.model.files import safe_name
 from norconex_py.model.secrets import mask_secrets
 from norconex_py.model.tree import Node, Source
 
@@ -70,6 +70,7 @@ def load_config(
     """Raises a ConfigError with every problem that there is.
 
     `properties` are `-D` options; `class_bindings` maps Java class names to `module:Class`.
+    With `thorough`, xmlschema is run even on a config in which a quicker check finds nothing.
     """
     path, problems = Path(path), Problems()
     reading = read_config(
@@ -114,10 +115,13 @@ def load_tree(
     binder = _binder(tree, generation, class_bindings, path)
     for problem in problems:
         binder.problems.add(problem)
-    _check_root(tree, binder.problems)
-    merge_defaults(tree, generation)
+    check_root(tree, binder.problems)
+    if overridden := merge_defaults(tree, generation):
+        _check_overridden(overridden, binder, thorough)
     collector = _bind(binder, tree, CollectorConfig, thorough)
-    _check_crawlers(tree, binder.problems)
+    check_ids(tree, binder.problems)
+    if collector is not FAILED:
+        check_start_urls(collector, tree, binder.problems)
     for node in tree.walk():
         if node.children:
             node.text = node.text or ""  # As it would be if it were written out and read again.
@@ -176,37 +180,23 @@ def _binder(
 
 def _bind(binder: Binder, node: Node, kind: type, thorough: bool) -> Any:
     built = binder.bind_root(node, kind)
-    severity = Severity.ERROR if binder.edit.generation == 3 else Severity.WARNING
-    for problem in violations(binder.bound, severity, thorough=thorough):
+    for problem in violations(binder.bound, binder.edit.generation, thorough=thorough):
         binder.problems.add(problem)
     return built
 
 
-def _check_root(root: Node, problems: Problems) -> None:
-    """Norconex never looks at the root's name, so any will do that holds crawlers."""
-    if root.tag == "fscollector":
-        problems.error("This is a config of the Filesystem Collector; only web crawls are supported.", root.source)
-    elif root.tag != "httpcollector" and not root.find("crawlers"):
-        problems.error(f"The root element is <{root.tag}>, not <httpcollector>.", root.source, "Is this a fragment?")
-    else:
-        root.tag = "httpcollector"
-        return
-    raise ConfigError(*problems)
+def _check_overridden(nodes: list[Node], binder: Binder, thorough: bool) -> None:
+    """Defaults that no crawler keeps must be well spelt, as in Norconex, but need not be complete."""
+    from norconex_py.config.crawler import CrawlerConfig
 
-
-def _check_crawlers(root: Node, problems: Problems) -> None:
-    crawlers = [crawler for group in root.find_all("crawlers") for crawler in group.find_all("crawler")]
-    if not crawlers:
-        problems.warning("There is no crawler.", root.source, 'Add <crawlers><crawler id="...">.')
-    if not root.attrs.get("id", "absent").strip():
-        problems.error("The collector's id cannot be blank.", root.source)
-    folders: dict[str, Node] = {}
-    for crawler in crawlers:
-        if name := crawler.attrs.get("id", "").strip():
-            first = folders.setdefault(safe_name(name), crawler)
-            if first is not crawler:
-                message = f'The crawler at {first.source} has the id "{name}" too.'
-                problems.error(message, crawler.source, "Give each its own.")
+    generation = binder.edit.generation
+    trial = Binder(Edit(generation, Problems()), binder.registry)
+    trial.bind_root(Node("crawler", {"id": "defaults"}, "", nodes, nodes[0].source), CrawlerConfig)
+    for problem in [
+        *violations(trial.bound, generation, thorough=thorough),
+        *(c.problem for c in trial.unknown_classes),
+    ]:
+        binder.problems.add(problem)
 
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
+from norconex_py.config.dialects.rules import Generation
 from norconex_py.config.options import IGNORABLE, Option, is_object, options_of
 from norconex_py.model.declare import Place
 from norconex_py.model.diagnostics import Problem, Severity, did_you_mean
@@ -12,7 +13,9 @@ from norconex_py.model.tree import Node
 XS = "{http://www.w3.org/2001/XMLSchema}"
 
 
-def violations(bound: Sequence[tuple[Node, type]], severity: Severity, *, thorough: bool = False) -> Iterator[Problem]:
+def violations(
+    bound: Sequence[tuple[Node, type]], generation: Generation, *, thorough: bool = False
+) -> Iterator[Problem]:
     """Elements, attributes and text that have no place. Values are checked as they are read.
 
     xmlschema finds every violation, but takes a good part of a second to import. So unless `thorough` is set,
@@ -29,6 +32,7 @@ def violations(bound: Sequence[tuple[Node, type]], severity: Severity, *, thorou
     import xmlschema
 
     validator = xmlschema.XMLSchema10(etree.tostring(schema, encoding="unicode"), validation="skip")
+    severity = Severity.ERROR if generation == 3 else Severity.WARNING
     for error in validator.iter_errors(document):  # type: ignore[arg-type]
         yield from _explain(error, nodes, severity)
 

@@ -20,14 +20,14 @@ from norconex_py.model.tree import Node, Source
 
 Generation = Literal[2, 3]
 
-_TRUE, _FALSE = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
+TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
 
 
 def read_flag(text: str) -> bool:
     word = text.strip().lower()
-    if word not in _TRUE + _FALSE:
+    if word not in TRUE_WORDS + FALSE_WORDS:
         raise ValueError(f'"{text}" is neither true nor false.')
-    return word in _TRUE
+    return word in TRUE_WORDS
 
 
 class Fate(StrEnum):

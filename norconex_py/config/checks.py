@@ -1,0 +1,89 @@
+"""Faults of a config as a whole, which no one element shows."""
+
+from __future__ import annotations
+
+from operator import methodcaller
+from typing import TYPE_CHECKING
+
+from norconex_py.config.defaults import crawlers_of
+from norconex_py.config.registry import is_stateless
+from norconex_py.java.regex import PatternTimeoutError
+from norconex_py.model.declare import origin_of
+from norconex_py.model.diagnostics import ConfigError, Problems
+from norconex_py.model.files import safe_name
+from norconex_py.model.filters import refusal
+from norconex_py.model.tree import Node
+
+if TYPE_CHECKING:
+    from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
+
+_MAX_START_URLS_TRIED = 1000
+_MAX_REJECTIONS_LISTED = 10
+
+
+def check_root(root: Node, problems: Problems) -> None:
+    """Norconex never looks at the root's name, so any will do that holds crawlers."""
+    if root.tag == "fscollector":
+        problems.error("This is a config of the Filesystem Collector; only web crawls are supported.", root.source)
+    elif root.tag != "httpcollector" and not root.find("crawlers"):
+        problems.error(f"The root element is <{root.tag}>, not <httpcollector>.", root.source, "Is this a fragment?")
+    else:
+        root.tag = "httpcollector"
+        return
+    raise ConfigError(*problems)
+
+
+def check_ids(root: Node, problems: Problems) -> None:
+    if not root.attrs.get("id", "absent").strip():
+        problems.error("The collector's id cannot be blank.", root.source)
+    crawlers = crawlers_of(root)
+    if not crawlers:
+        problems.warning("There is no crawler.", root.source, 'Add <crawlers><crawler id="...">.')
+    folders: dict[str, Node] = {}
+    for crawler in crawlers:
+        name = crawler.attrs.get("id", "")
+        first = folders.setdefault(safe_name(name).lower(), crawler)
+        if first is crawler or not name.strip():
+            continue
+        if first.attrs["id"] == name:
+            problems.error(f'The crawler at {first.source} has the id "{name}" too.', crawler.source, "Rename one.")
+        else:
+            message = f'On Windows and macOS, the crawlers "{first.attrs["id"]}" and "{name}" would share a folder.'
+            problems.warning(message, crawler.source, "Rename one.")
+
+
+def check_start_urls(collector: CollectorConfig, root: Node, problems: Problems) -> None:
+    for crawler, node in zip(collector.crawlers, crawlers_of(root), strict=True):
+        start = crawler.start_urls
+        if not (start.urls or start.sitemaps or start.urls_files or start.providers):
+            message = f'The crawler "{crawler.id}" has no start URL.'
+            problems.warning(message, origin_of(start) or node.source, "Add <startURLs><url>.")
+        # A user's class may need to be started before it can answer.
+        elif is_stateless([crawler.reference_filters, crawler.url_normalizers]):
+            _check_filters(crawler, node.ensure("startURLs").find_all("url"), problems)
+
+
+def _check_filters(crawler: CrawlerConfig, urls: list[Node], problems: Problems) -> None:
+    rejected = 0
+    for node in urls[:_MAX_START_URLS_TRIED]:
+        url = (node.text or "").strip()
+        if url and len(url) <= crawler.max_url_length and (why := _why_rejected(crawler, url)):
+            problems.warning(f"The start URL {url} would not be crawled: {why}.", node.source)
+            rejected += 1
+        if rejected == _MAX_REJECTIONS_LISTED:
+            break
+
+
+def _why_rejected(crawler: CrawlerConfig, typed: str) -> str | None:
+    url: str | None = typed
+    try:
+        for normalizer in crawler.url_normalizers:
+            url = url and normalizer.normalize(url)
+        if not url:
+            return "a normalizer drops it"
+        for spelling in [url] if crawler.normalize_before_filtering else [typed, url]:
+            if verdict := refusal(crawler.reference_filters, methodcaller("matches_url", spelling), "filters"):
+                return f"{verdict.reason} ({verdict.rule})"
+    except (PatternTimeoutError, ValueError) as error:
+        return str(error).rstrip(".")
+    return None

@@ -1,0 +1,1 @@
+"""What we publish from the declarations: the XML schemas and the reference pages."""

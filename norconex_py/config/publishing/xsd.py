@@ -1,0 +1,159 @@
+"""The published XML schemas."""
+
+import re
+from collections import defaultdict
+from datetime import timedelta
+from enum import Enum
+from typing import Any
+
+from lxml import etree
+
+from norconex_py.config.dialects.rules import FALSE_WORDS, TRUE_WORDS
+from norconex_py.config.publishing.shapes import ANYTHING, Shape, Shapes
+from norconex_py.config.validation import XS
+from norconex_py.config.values import spellings_of
+from norconex_py.model.declare import DataSize
+
+_XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"
+_VERSIONING = "http://www.w3.org/2007/XMLSchema-versioning"
+_ANY_NUMBER = {"minOccurs": "0", "maxOccurs": "unbounded"}
+_AMOUNT = r"\d*[.,]?\d+\s*\p{L}[^\d]*"
+_PATTERNS = {
+    int: ("integer", r"[+\-]?(\d+|(0[xX]|#)[0-9a-fA-F]+)"),
+    float: ("number", r"[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?[fFdD]?"),
+    timedelta: ("duration", rf"\d+|\d+(:\d\d){{2,3}}(\.\d+)?|({_AMOUNT})+"),
+    DataSize: ("size", rf"-1|\d+|({_AMOUNT})+"),
+}
+
+
+def collector_schema(*, by_class: bool) -> str:
+    """XSD 1.1, which checks each component against its class; or else 1.0, which allows any class's options."""
+    from norconex_py.config.crawler import CollectorConfig
+
+    shapes = Shapes()
+    root = shapes.of_collector(CollectorConfig)
+    writer = _Writer("A crawler config, after templating.", by_class)
+    writer.element(writer.schema, "httpcollector", root if by_class else shapes.union([root]), "")
+    return writer.text()
+
+
+def nutch_schema() -> str:
+    writer = _Writer("Hadoop's property files: nutch-site.xml and nutch-default.xml.", version_1_1=False)
+    configuration = _add(_add(writer.schema, "element", name="configuration"), "complexType")
+    choice = _add(configuration, "choice", **_ANY_NUMBER)
+    _add(choice, "element", ref="configuration")
+    _add(choice, "any", namespace="http://www.w3.org/2001/XInclude", processContents="skip")
+    entry = _add(_add(choice, "element", name="property"), "complexType")
+    parts = _add(entry, "choice", **_ANY_NUMBER)
+    for name, kind, doc in (
+        ("name", str, "The property's name."),
+        ("value", str, "Its value, in which ${name} stands for another property's."),
+        ("final", bool, "Whether files that are read later may not override it."),
+        ("source", str, "Where it came from."),
+        ("tag", str, "Comma-separated labels."),
+    ):
+        _document(_add(parts, "element", name=name, type=writer.simple_type(kind)), doc)
+        _add(entry, "attribute", name=name, type=writer.simple_type(kind))
+    _document(_add(parts, "element", name="description"), "For the reader.")
+    _add(configuration, "anyAttribute", processContents="skip")
+    return writer.text()
+
+
+def _add(parent: etree._Element, tag: str, /, **attributes: str) -> etree._Element:
+    return etree.SubElement(parent, XS + tag, attributes)
+
+
+def _document(parent: etree._Element, doc: str) -> None:
+    if doc:
+        _add(_add(parent, "annotation"), "documentation").text = " ".join(doc.split())
+
+
+def _any_case(word: str) -> str:
+    """A pattern for a name however it is cased, and with or without `_` and `-` between its words."""
+    words = re.findall(r"[^\s_-]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", word))
+    return r"[ _\-]?".join(
+        "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else c if c.isdigit() else f"[{c}]" for c in part)
+        for part in words
+    )
+
+
+class _Writer:
+    def __init__(self, about: str, version_1_1: bool) -> None:
+        self.schema = etree.Element(
+            XS + "schema", nsmap={"xs": XS[1:-1]} | ({"vc": _VERSIONING} if version_1_1 else {})
+        )
+        if version_1_1:
+            self.schema.set(f"{{{_VERSIONING}}}minVersion", "1.1")
+        _document(self.schema, f"{about} Written by scripts/generate.py: do not edit.")
+        self._names: dict[object, str] = {}
+
+    def text(self) -> str:
+        self.schema[2:] = sorted(self.schema[2:], key=lambda definition: definition.get("name", ""))
+        return etree.tostring(self.schema, pretty_print=True, xml_declaration=True, encoding="UTF-8").decode()
+
+    def element(self, parent: etree._Element, tag: str, shape: Shape, doc: str) -> None:
+        element = _add(parent, "element", name=tag)
+        _document(element, doc)
+        if shape is not ANYTHING and not shape.by_class:
+            element.set("type", self._complex_type(shape))
+        tests = defaultdict(list)
+        for name, alternative in shape.by_class.items():
+            tests[alternative].append(f"@class = '{name}'" if name else "not(@class)")
+        for alternative, conditions in tests.items():
+            _add(element, "alternative", test=" or ".join(conditions), type=self._complex_type(alternative))
+
+    def _define(self, key: object, tag: str, name: str) -> etree._Element:
+        taken = set(self._names.values())
+        self._names[key] = next(n for n in (name, *(f"{name}-{i}" for i in range(2, 1000))) if n not in taken)
+        return _add(self.schema, tag, name=self._names[key])
+
+    def _complex_type(self, shape: Shape) -> str:
+        if shape in self._names:
+            return self._names[shape]
+        body = self._define(shape, "complexType", shape.name)
+        _document(body, shape.doc)
+        if shape.children:
+            if shape.text:
+                body.set("mixed", "true")
+            choice = _add(body, "choice", **_ANY_NUMBER)
+            for tag, child in shape.children.items():
+                self.element(choice, tag, child.shape, child.doc)
+        else:
+            body = _add(_add(body, "simpleContent"), "extension", base=self.simple_type(shape.text))
+        for name, attribute in shape.attributes.items():
+            declared = _add(body, "attribute", name=name, type=self.simple_type(attribute.kind))
+            if attribute.required:
+                declared.set("use", "required")
+            _document(declared, attribute.doc)
+        _add(body, "anyAttribute", namespace=_XML_NAMESPACE, processContents="skip")
+        return self._names[shape]
+
+    def simple_type(self, kind: Any) -> str:
+        """Any value may be blank, which leaves its default."""
+        if kind in self._names:
+            return self._names[kind]
+        if kind is None:
+            _restrict(self._define(kind, "simpleType", "blank"), "pattern", [""])
+        elif kind in _PATTERNS:
+            name, pattern = _PATTERNS[kind]
+            _restrict(self._define(kind, "simpleType", name), "pattern", [f"({pattern})?"])
+        elif kind is bool:
+            self._choice(kind, "boolean", ["true", "false"], [*map(_any_case, TRUE_WORDS + FALSE_WORDS), ""])
+        elif isinstance(kind, tuple):
+            self._choice(kind, "className", list(kind), [".*"])
+        elif isinstance(kind, type) and issubclass(kind, Enum) and not hasattr(kind, "from_text"):
+            patterns = map(_any_case, [*spellings_of(kind), *kind.__members__])
+            self._choice(kind, kind.__name__, spellings_of(kind), [*dict.fromkeys(patterns), ""])
+        return self._names.get(kind, "xs:string")
+
+    def _choice(self, key: object, name: str, offered: list[str], patterns: list[str]) -> None:
+        """Editors offer the first member's values; the second accepts the other ways to write them."""
+        union = _add(self._define(key, "simpleType", name), "union")
+        _restrict(_add(union, "simpleType"), "enumeration", offered)
+        _restrict(_add(union, "simpleType"), "pattern", patterns)
+
+
+def _restrict(simple_type: etree._Element, facet: str, values: list[str]) -> None:
+    restriction = _add(simple_type, "restriction", base="xs:token")
+    for value in values:
+        _add(restriction, facet, value=value)
