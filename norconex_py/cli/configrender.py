@@ -20,14 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """A config with errors is printed too, as that is when one most needs to see it."""
     from norconex_py.config.loader import Translation, UnusableConfigError
-    from norconex_py.config.render import masked, render
+    from norconex_py.config.masking import masked_tree
+    from norconex_py.config.render import render
 
     config: Translation
     try:
         config, status = load(args), Exit.OK
     except UnusableConfigError as error:
         config, status = error.translation, Exit.BAD_CONFIG
-    xml = render(masked(config), args.indent).encode()
+    xml = render(masked_tree(config.tree, config.secrets, config.from_environment), args.indent).encode()
     if args.output is None:
         sys.stdout.buffer.write(xml)
         sys.stdout.flush()

@@ -168,19 +168,24 @@ class Binder:
         if option.many and not is_object(option.kind):
             lists = [self._value(node, None, option) for node in nodes]
             return FAILED if FAILED in lists else [item for items in lists for item in items]
-        self._drop_repeats(parent, nodes)
+        node = self._only(parent, nodes)
         if is_object(option.kind):
-            return self._object(nodes[0], option.kind, option)
-        if nodes[0].text is None:
+            return self._object(node, option.kind, option)
+        if node.text is None:
             return None if option.nullable else _DEFAULT
-        return self._value(nodes[0], None, option)
+        return self._value(node, None, option)
 
-    def _drop_repeats(self, parent: Node, nodes: list[Node]) -> None:
-        for repeat in nodes[1:]:
+    def _only(self, parent: Node, nodes: list[Node]) -> Node:
+        """The one that counts. An old spelling gives way to today's, and any other repeat is a violation."""
+        current = [node for node in nodes if not self.edit.was_renamed(node)] or nodes
+        for node in nodes:
+            if node is not current[0]:
+                parent.remove(node)
+        for repeat in current[1:]:
             severity = Severity.ERROR if self.edit.generation == 3 else Severity.WARNING
-            remedy = f"Only the one at {nodes[0].source} counts: make one of the two."
+            remedy = f"Only the one at {current[0].source} counts: merge them."
             self.problems.add(Problem(severity, f"<{parent.tag}> has a second <{repeat.tag}>.", repeat.source, remedy))
-            parent.remove(repeat)
+        return current[0]
 
     def _items(self, parent: Node, option: Option) -> Any:
         holders = parent.find_all(option.within) if option.within else [parent]

@@ -13,12 +13,12 @@ from norconex_py.config.checks import check_ids, check_root, check_start_urls
 from norconex_py.config.defaults import merge_defaults
 from norconex_py.config.dialects.norconex2 import open_self_closed
 from norconex_py.config.dialects.rules import Change, Edit, Generation
+from norconex_py.config.masking import masked_message
 from norconex_py.config.reading import read_config
 from norconex_py.config.registry import Registry
 from norconex_py.config.validation import violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
-from norconex_py.model.secrets import mask_secrets
 from norconex_py.model.tree import Node, Source
 
 if TYPE_CHECKING:
@@ -200,9 +200,9 @@ def _check_overridden(nodes: list[Node], binder: Binder, thorough: bool) -> None
 
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:
-    """By file and line, with secrets masked: a message may quote a value."""
+    """By file and line, with the secrets masked that a message may quote."""
 
     def place(problem: Problem) -> tuple[str, int]:
         return (problem.source.file, problem.source.line or 0) if problem.source else ("", 0)
 
-    return [replace(problem, message=mask_secrets(problem.message)) for problem in sorted(problems, key=place)]
+    return [replace(problem, message=masked_message(problem.message)) for problem in sorted(problems, key=place)]

@@ -137,7 +137,9 @@ class Registry:
         if short not in fitting and any(f".{name}".endswith(f".{typed}") for name in names):
             choice = ", ".join(sorted(name for name, full in fitting.items() if _is_native(full))[:12])
             return ClassError(f'The class "{typed}" is no {slot.__name__}, so it cannot stand here.', f"Try {choice}.")
-        guess = f'Did you mean "{fitting[short]}"?' if short in fitting else did_you_mean(short, fitting)
+        guess = f'Did you mean "{fitting[short]}"?' if short in fitting else None
+        if "norconex" in typed or typed.count(".") < 2:
+            guess = guess or did_you_mean(short, fitting)
         binding = f"If it is a Java class of your own, write it in Python and pass --class {typed}=my_module:{short}"
         if not typed.startswith(_JAVA_ROOTS) and "." in typed:
             binding = f"If it is a Python class, put its module beside the config or on PYTHONPATH. {binding}"

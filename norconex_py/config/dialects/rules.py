@@ -53,6 +53,7 @@ class Edit:
     generation: Generation
     problems: Problems
     changes: list[Change] = field(default_factory=list)
+    _retagged: dict[int, Node] = field(default_factory=dict, init=False)
 
     def renamed(self, node: Node, old: str, new: str) -> None:
         self.changes.append(Change(node.source, old, Fate.RENAMED, new))
@@ -104,6 +105,10 @@ class Edit:
         for child in node.find_all(old):
             self.renamed(child, f"<{old}>", f"<{new}>")
             child.tag = new
+            self._retagged[id(child)] = child
+
+    def was_renamed(self, node: Node) -> bool:
+        return id(node) in self._retagged
 
 
 def add_matcher(node: Node, tag: str, pattern: str | None, method: str = "basic", **flags: bool | None) -> Node:

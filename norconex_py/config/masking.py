@@ -1,0 +1,60 @@
+"""Keeps a config's secrets out of what we print about it."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from norconex_py.model.secrets import MASK, mask_secrets
+from norconex_py.model.tree import Node
+
+_WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|authorization|cookie|(?:api|access|secret|private)[-_.]?key"
+_SECRET_NAME = re.compile(rf"(?:{_WORD})$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(rf"{_WORD}|credential|(?:pass|key|auth)$", re.IGNORECASE)
+_SECRET_IN_URL = re.compile(
+    rf"(://[^\s/:@]{{0,200}}:)[^\s/]{{1,500}}(?=@)|([?&;][\w.-]{{0,40}}?(?:{_WORD})=)[^\s&;\"]+", re.IGNORECASE
+)
+# A shorter secret is masked where it stands, but not inside other text.
+_SHORTEST_SOUGHT = 4
+
+
+def _masked_urls(text: str) -> str:
+    return _SECRET_IN_URL.sub(lambda found: (found[1] or found[2]) + MASK, text)
+
+
+def masked_message(message: str) -> str:
+    """Only values, which are quoted or are URLs: a password that is a common word must not garble the rest."""
+    return _masked_urls(re.sub(r'"[^"]*"', lambda quoted: mask_secrets(quoted[0]), message))
+
+
+def masked_tree(tree: Node, declared: Iterable[tuple[Node, str | None]], from_environment: Mapping[str, str]) -> Node:
+    """A copy with no secret in it, wherever it is repeated.
+
+    Secrets are the options `declared` as such, whatever is named like one (a `password` parameter, an `Authorization`
+    header), passwords in URLs, and the values of environment variables that are named like one.
+    """
+    places = {(id(node), attribute) for node, attribute in declared}
+    found = {value.strip() for name, value in from_environment.items() if _SECRET_VARIABLE.search(name)}
+    exact = set(found)
+    for node in tree.walk():
+        holds_one = any(_SECRET_NAME.search(name) for name in (node.tag, node.attrs.get("name", "")))
+        for attribute, value in ((None, node.text), *node.attrs.items()):
+            by_name = holds_one if attribute in (None, "value") else _SECRET_NAME.search(attribute or "")
+            if value and (by_name or (id(node), attribute) in places):
+                places.add((id(node), attribute))
+                found.add(value)
+    sought = sorted((value for value in found if len(value) >= _SHORTEST_SOUGHT), key=len, reverse=True)
+
+    def hide(node: Node, attribute: str | None, text: str) -> str:
+        if not text or attribute in ("class", "name"):
+            return text
+        if (id(node), attribute) in places or text in exact:
+            return MASK
+        for value in sought:
+            text = text.replace(value, MASK)
+        return _masked_urls(text)
+
+    def copy(node: Node) -> Node:
+        attrs = {name: hide(node, name, value) for name, value in node.attrs.items()}
+        text = node.text and hide(node, None, node.text)
+        return Node(node.tag, attrs, text, [copy(child) for child in node.children], node.source)
+
+    return copy(tree)
