@@ -2,11 +2,13 @@
 
 import threading
 from enum import Enum
+from typing import ClassVar
 
 from norconex_py.importer.content import Decoding
+from norconex_py.importer.handler import Handler
 from norconex_py.java import dom
 from norconex_py.java.dom.quirks import as_jsoup_reads
-from norconex_py.model.declare import attribute, settings
+from norconex_py.model.declare import attribute, items, settings
 from norconex_py.model.document import Document
 from norconex_py.model.matching import Method, Restriction, TextMatcher
 from norconex_py.model.metadata import CONTENT_TYPE
@@ -78,3 +80,13 @@ class Selecting(Decoding):
         if self.parser is Parser.HTML and text is doc.text and as_jsoup_reads(text) == text:
             return dom.wrap(doc.html, doc.reference, legacy=self.legacy_dom)
         return self.parse(text, doc.reference)
+
+
+@settings
+class MarkupHandler(Selecting, Handler):
+    """A handler of the content's tree."""
+
+    needs_markup: ClassVar[bool] = True
+
+    restrict_to: list[Restriction] = items("restrictTo", default_factory=only_markup)
+    """Handle only documents that match one of these: by default, HTML and XML."""

@@ -193,6 +193,7 @@ class Document(Element):
         self.self_closed: set[str] = set()
         self.altered = False
         """Whether the tree no longer stands for the markup that it was made from."""
+        self._removed: list[LexborNode] = []
         self._views: dict[int, Element] = {} if self._source is None else {self._source.mem_id: self}
 
     @cached_property
@@ -218,9 +219,27 @@ class Document(Element):
         found = map(self._view, self.lexbor.css(css))
         return self._still_attached(found) if self.altered else found
 
+    def plain_html(self) -> str:
+        """All the markup, without JSoup's indentation if it is HTML. Lexbor writes it, many times faster."""
+        if self.lexbor is None or self._has_templates:
+            return self.outer_html()
+        copy = self.lexbor.clone()
+        twins = {}
+        # The copy has the same elements in the same order.
+        for tag in {node.tag or "" for node in self._removed}:
+            pairs = zip(self.lexbor.tags(tag), copy.tags(tag), strict=True)
+            twins.update({node.mem_id: twin for node, twin in pairs})
+        if any(node.mem_id not in twins or node.tag == "html" for node in self._removed):
+            return self.outer_html()
+        for node in self._removed:
+            twins[node.mem_id].decompose(recursive=False)
+        return copy.html or ""
+
     def forget(self, element: Element) -> None:
         """Notes that an element is about to be removed."""
         self.altered = True
+        if element._source is not None:
+            self._removed.append(element._source)
         if "ids" in self.__dict__ and any(self._still_attached(iter([element]))):
             self.ids.subtract(inner.get("id") for inner in element.walk())
 

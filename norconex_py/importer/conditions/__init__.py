@@ -1,0 +1,1 @@
+"""Tests of a document, for `<if>` and for filters."""

@@ -1,0 +1,1 @@
+"""Handlers written in JavaScript or Lua."""

@@ -1,0 +1,1 @@
+"""Handlers that make several documents of one."""

@@ -1,0 +1,71 @@
+"""Transformers that select elements."""
+
+from collections.abc import Iterator
+
+from norconex_py.importer.markup import MarkupHandler
+from norconex_py.java import dom
+from norconex_py.java.selectors import Selector
+from norconex_py.java.strings import is_blank, trim
+from norconex_py.model.declare import IMPORTER, attribute, component, items, settings
+from norconex_py.model.document import Document
+
+
+@settings
+class Selection:
+    """Elements of the content."""
+
+    selector: Selector = attribute()
+    """A JSoup selector."""
+
+
+@component(IMPORTER + "transformer.impl.DOMDeleteTransformer")
+class DOMDeleteTransformer(MarkupHandler):
+    """Removes elements, with all that is in them."""
+
+    selections: list[Selection] = items("dom", default_factory=list)
+    """What to remove, in order."""
+    indent: bool = attribute(default=False)
+    """Indents the remaining HTML as Norconex does, for patterns that rely on that layout. It is slower."""
+
+    def handle(self, doc: Document) -> None:
+        tree = self.tree_of(doc)
+        for selection in self.selections:
+            for element in selection.selector.select(tree):
+                element.remove()
+        if self.indent or self.legacy_dom:
+            doc.text = tree.outer_html()
+        elif tree.altered:
+            doc.text = tree.plain_html()
+
+
+@settings
+class Extraction(Selection):
+    """Parts of the content to keep."""
+
+    extract: dom.Extract = attribute(default_factory=dom.Extract)
+    """The part of each element to keep: `text`, `html`, `outerHtml`, `ownText`, `data`, `id`, `tagName`, `val`,
+    `className`, `cssSelector` or `attr(name)`."""
+    match_blanks: bool = attribute(default=False)
+    """Keeps blank values, as empty lines."""
+    default_value: str | None = attribute(default=None)
+    """Stands in when nothing is selected, and for each blank value that is not kept."""
+
+    def values(self, tree: dom.Document) -> Iterator[str]:
+        found = [trim(self.extract(element)) for element in self.selector.select(tree)]
+        for value in found or [None]:
+            if value is not None and (self.match_blanks or not is_blank(value)):
+                yield value
+            elif self.default_value is not None:
+                yield self.default_value
+
+
+@component(IMPORTER + "transformer.impl.DOMPreserveTransformer")
+class DOMPreserveTransformer(MarkupHandler):
+    """Keeps only what selectors extract, each value on a line of its own."""
+
+    extractions: list[Extraction] = items("dom", default_factory=list)
+    """What to keep, in order."""
+
+    def handle(self, doc: Document) -> None:
+        tree = self.tree_of(doc)
+        doc.text = "\n".join(value for extraction in self.extractions for value in extraction.values(tree))
