@@ -1,0 +1,5 @@
+"""Finds and reads sitemaps."""
+
+from norconex_py.discovery.sitemaps.resolver import GenericSitemapResolver, StandardSitemapResolver
+
+__all__ = ["GenericSitemapResolver", "StandardSitemapResolver"]

@@ -1,0 +1,35 @@
+"""An entry's optional values. One that cannot be read costs only itself."""
+
+import math
+import re
+from datetime import UTC, datetime, tzinfo
+
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?(?:Z|[+-]\d\d:\d\d)?")
+
+
+def read_date(text: str | None, zone: tzinfo) -> datetime | None:
+    """A W3C date of any precision, or a feed's RFC 822 one. `zone` is for those that have no offset."""
+    if not text:
+        return None
+    text = text.strip().upper()
+    try:
+        if partial := _YEAR_OR_MONTH.fullmatch(text):
+            when = datetime(int(partial[1]), int(partial[2] or 1), int(partial[3] or 1))
+        elif text[:4].isdigit():
+            when = datetime.fromisoformat(text)
+        else:
+            from email.utils import parsedate_to_datetime
+
+            when = parsedate_to_datetime(text)
+            when = when.replace(tzinfo=when.tzinfo or UTC)
+    except (ValueError, OverflowError):
+        return None
+    # Generators write the year 1 for "unknown", and neither end of the calendar survives a change of zone.
+    return when.replace(tzinfo=when.tzinfo or zone) if 1 < when.year < 9999 else None
+
+
+def read_priority(text: str | None) -> float | None:
+    try:
+        return priority if text and math.isfinite(priority := float(text)) else None
+    except ValueError:
+        return None

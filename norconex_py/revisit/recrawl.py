@@ -1,0 +1,130 @@
+"""Norconex's revisit policy: skip a page that comes up too soon."""
+
+import calendar
+import math
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from enum import Enum
+from typing import Self
+
+from norconex_py.java.regex import Pattern
+from norconex_py.model.declare import HTTP, attribute, component, items, settings, text
+from norconex_py.model.history import History, SitemapEntry
+from norconex_py.model.slots import RecrawlableResolver
+
+_DAY = 86_400
+_SECONDS = {"hourly": 3600}
+_DAYS = {"daily": 1, "weekly": 7}
+_MONTHS = {"monthly": 1, "yearly": 12}
+_WORDS = ("always", *_SECONDS, *_DAYS, *_MONTHS, "never")
+
+
+@dataclass(frozen=True)
+class Frequency:
+    """A word of the sitemaps protocol, such as `weekly`, or a duration."""
+
+    written: str
+    duration: timedelta | None = None
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        from norconex_py.model.durations import parse_duration
+
+        if (word := text.strip().lower()) in _WORDS:
+            return cls(word)
+        try:
+            return cls(text.strip(), parse_duration(text))
+        except ValueError:
+            raise ValueError(
+                f'"{text}" is not a frequency. Write a duration, such as "2 weeks", or one of: {", ".join(_WORDS)}.'
+            ) from None
+
+    def __str__(self) -> str:
+        return self.written
+
+    def after(self, last: float) -> float:
+        """When a page fetched at `last` is due. Days and months are those of the local calendar."""
+        word = self.written
+        if self.duration is not None:
+            return last + self.duration.total_seconds()
+        if word in _SECONDS:
+            return last + _SECONDS[word]
+        if word in _DAYS:
+            return (datetime.fromtimestamp(last) + timedelta(days=_DAYS[word])).timestamp()
+        if word in _MONTHS:
+            then = datetime.fromtimestamp(last)
+            year, month = divmod(then.year * 12 + then.month - 1 + _MONTHS[word], 12)
+            return then.replace(year, month + 1, min(then.day, calendar.monthrange(year, month + 1)[1])).timestamp()
+        return math.inf if word == "never" else 0.0
+
+
+class SitemapSupport(Enum):
+    FIRST = "first"
+    LAST = "last"
+    NEVER = "never"
+
+
+class ApplyTo(Enum):
+    REFERENCE = "reference"
+    CONTENT_TYPE = "contentType"
+
+
+@settings
+class MinFrequency:
+    """The least time between two fetches of the pages that match."""
+
+    pattern: str = text()
+    """A regular expression for the whole URL or content type."""
+    value: Frequency | None = attribute(default=None)
+    """`always`, `hourly`, `daily`, `weekly`, `monthly`, `yearly`, `never` or a duration. Without it, the rule is
+    skipped."""
+    apply_to: ApplyTo = attribute(default=ApplyTo.REFERENCE)
+    """Whether the pattern is for the URL, or for the content type that the page last had."""
+    case_sensitive: bool = attribute(default=False)
+    """Whether letter case counts."""
+
+    def __post_init__(self) -> None:
+        any_case = not self.case_sensitive
+        self._regex = Pattern(self.pattern, dotall=True, ignore_case=any_case, unicode_case=any_case)
+
+    def matches(self, url: str, history: History) -> bool:
+        subject = url if self.apply_to is ApplyTo.REFERENCE else history.content_type
+        return subject is not None and self._regex.fullmatch(subject) is not None
+
+
+@component(HTTP + "recrawl.impl.GenericRecrawlableResolver")
+class GenericRecrawlableResolver(RecrawlableResolver):
+    """Fetches every page in every run, unless its sitemap entry or a `<minFrequency>` says that it is too soon."""
+
+    sitemap_support: SitemapSupport = attribute(default=SitemapSupport.FIRST)
+    """Whether a sitemap's `lastmod` and `changefreq` count before `<minFrequency>`, after it, or not at all."""
+    min_frequencies: list[MinFrequency] = items("minFrequency", default_factory=list)
+    """The first that matches decides."""
+
+    def next_visit(self, url: str, history: History, sitemap: SitemapEntry | None) -> float:
+        last = history.fetched_at
+        if last is None:
+            return 0.0
+        hinted = None if sitemap is None or self.sitemap_support is SitemapSupport.NEVER else _hinted(sitemap, last)
+        if hinted is not None and self.sitemap_support is SitemapSupport.FIRST:
+            return hinted
+        for rule in self.min_frequencies:
+            if rule.value and rule.matches(url, history):
+                return rule.value.after(last)
+        return hinted or 0.0
+
+
+def _hinted(sitemap: SitemapEntry, last: float) -> float | None:
+    """When the sitemap makes the page due; None if it does not say."""
+    if sitemap.lastmod:
+        modified = datetime.fromisoformat(sitemap.lastmod)
+        if modified.timestamp() > last:
+            return 0.0
+        # A bare date also covers changes later that day, so a page fetched on that day gets one more look after it.
+        day_ends = modified.timestamp() + _DAY
+        return day_ends if modified.time() == time() and last < day_ends else math.inf
+    if sitemap.changefreq:
+        word = sitemap.changefreq.lower()
+        # The protocol calls `never` a hint, and expects crawlers to look again now and then.
+        return Frequency("yearly" if word == "never" else word).after(last)
+    return None

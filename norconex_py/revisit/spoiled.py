@@ -1,0 +1,37 @@
+"""What becomes of a committed page that has gone bad."""
+
+from norconex_py.model.declare import CORE, attribute, component, items, settings
+from norconex_py.model.slots import SpoiledReferenceStrategizer, SpoiledStrategy
+from norconex_py.model.verdict import State
+
+_BUILT_IN = {
+    State.NOT_FOUND: SpoiledStrategy.DELETE,
+    State.BAD_STATUS: SpoiledStrategy.GRACE_ONCE,
+    State.ERROR: SpoiledStrategy.GRACE_ONCE,
+}
+
+
+@settings
+class StateMapping:
+    """The strategy for one state. It is skipped unless it has both."""
+
+    state: State | None = attribute(default=None)
+    """Such as `NOT_FOUND`, `BAD_STATUS`, `ERROR`, `REJECTED` or `REDIRECT`."""
+    strategy: SpoiledStrategy | None = attribute(default=None)
+    """`DELETE` at once, `GRACE_ONCE` to delete at the second bad result in a row, or `IGNORE`."""
+
+
+@component(CORE + "spoil.impl.GenericSpoiledReferenceStrategizer")
+class GenericSpoiledReferenceStrategizer(SpoiledReferenceStrategizer):
+    """Decides by a page's state whether it is deleted from the index."""
+
+    fallback_strategy: SpoiledStrategy = attribute(default=SpoiledStrategy.DELETE)
+    """For states with no mapping."""
+    mappings: list[StateMapping] = items("mapping", default_factory=list)
+    """These add to the built-in ones: `DELETE` for `NOT_FOUND`, and `GRACE_ONCE` for `BAD_STATUS` and `ERROR`."""
+
+    def __post_init__(self) -> None:
+        self._by_state = _BUILT_IN | {one.state: one.strategy for one in self.mappings if one.state and one.strategy}
+
+    def strategy(self, url: str, state: State) -> SpoiledStrategy:
+        return self._by_state.get(state, self.fallback_strategy)
