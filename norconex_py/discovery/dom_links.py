@@ -14,6 +14,7 @@ from norconex_py.discovery.extractor import (
     Fields,
     TextExtractor,
     link_fields,
+    rebased,
 )
 from norconex_py.java import dom
 from norconex_py.java.dom import Extract
@@ -21,7 +22,7 @@ from norconex_py.java.selectors import Selector
 from norconex_py.model.declare import HTTP, attribute, component, element, items, settings, text
 from norconex_py.model.document import Document, Link
 from norconex_py.model.metadata import FieldNames
-from norconex_py.urls.address import Base, scheme_of, site_of
+from norconex_py.urls.address import Base, scheme_of
 
 MAX_NESTED_LINKS = 16
 """Reading the text of link elements that lie within each other takes quadratic time, so it ends at this depth."""
@@ -70,10 +71,8 @@ def _is_nofollow(found: dom.Element) -> bool:
 
 
 def _base_of(tree: dom.Document) -> Base:
-    page = Base(tree.url)
     declared = None if tree.is_xml else _BASES.first(tree)
-    url = declared and page.join(declared.attr("href"))
-    return Base(url) if url and site_of(url) else page
+    return rebased(Base(tree.url), declared.attr("href") if declared else None)
 
 
 @component(HTTP + "link.impl.DOMLinkExtractor")

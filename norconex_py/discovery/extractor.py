@@ -9,9 +9,11 @@ from norconex_py.model.document import Document, Link
 from norconex_py.model.matching import Restriction, TextMatcher, restricted_to
 from norconex_py.model.metadata import CONTENT_TYPE, REFERENCE
 from norconex_py.model.slots import LinkExtractor
+from norconex_py.urls.address import Base, site_of
 
 DEFAULT_SCHEMES = ("http", "https", "ftp")
 MAX_LINK_FIELD_LENGTH = 4096
+MAX_BASE_LENGTH = 2048
 
 LINK_TAG = "collector.referrer-link-tag"
 LINK_TEXT = "collector.referrer-link-text"
@@ -24,6 +26,12 @@ Fields = tuple[tuple[str, str], ...]
 def link_fields(pairs: Iterable[tuple[str, str | None]]) -> Fields:
     """The pairs that have a value, trimmed and of bounded length."""
     return tuple([(name, kept[:MAX_LINK_FIELD_LENGTH]) for name, value in pairs if value and (kept := value.strip())])
+
+
+def rebased(page: Base, href: str | None) -> Base:
+    """What links start from where a page declares a base. One that no link could use is ignored."""
+    url = href and page.join(href)
+    return Base(url) if url and len(url) <= MAX_BASE_LENGTH and site_of(url) else page
 
 
 @settings

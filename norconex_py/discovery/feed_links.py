@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from norconex_py.discovery.dom_links import MARKUP_TYPES
-from norconex_py.discovery.extractor import TextExtractor
+from norconex_py.discovery.extractor import TextExtractor, rebased
 from norconex_py.discovery.markup import HTML_TYPES, TagFinder
 from norconex_py.java import dom
 from norconex_py.model.declare import HTTP, component
@@ -11,7 +11,6 @@ from norconex_py.model.document import Document, Link
 from norconex_py.urls.address import Base
 
 _FEED_OR_PAGE = TagFinder(["rss", "feed", "rdf:rdf", "html", "head", "body"])
-_LONGEST_BASE = 2048
 
 
 @component(HTTP + "link.impl.XMLFeedLinkExtractor")
@@ -30,9 +29,7 @@ def _links_in(root: dom.Element, page: Base) -> Iterator[Link]:
     pending = [(root, page)]
     while pending:
         element, base = pending.pop()
-        declared = element.attributes.get("xml:base")
-        if declared and (url := base.join(declared)) and len(url) <= _LONGEST_BASE:
-            base = Base(url)
+        base = rebased(base, element.attributes.get("xml:base"))
         if element.name.rpartition(":")[2] == "link":
             for href in (element.attr("href").strip(), element.own_text()):
                 if href and (url := base.join(href)):

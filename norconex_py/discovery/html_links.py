@@ -16,6 +16,7 @@ from norconex_py.discovery.extractor import (
     Fields,
     TextExtractor,
     link_fields,
+    rebased,
 )
 from norconex_py.discovery.zones import Between
 from norconex_py.java import dom
@@ -24,7 +25,7 @@ from norconex_py.java.selectors import Selector
 from norconex_py.model.declare import HTTP, attribute, component, element, items, settings
 from norconex_py.model.document import Document, Link
 from norconex_py.model.metadata import FieldNames
-from norconex_py.urls.address import Base, site_of
+from norconex_py.urls.address import Base, scheme_of
 
 _PLAIN_NAME = re.compile(r"[\w:-]+")
 _SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|[^,]*+)")
@@ -72,7 +73,7 @@ class _Target(NamedTuple):
     has_text: bool = False
 
 
-@component(HTTP + "link.impl.HtmlLinkExtractor", HTTP + "link.impl.GenericLinkExtractor")
+@component(HTTP + "link.impl.HtmlLinkExtractor")
 class HtmlLinkExtractor(TextExtractor):
     """Finds links in the tags of HTML and XHTML pages."""
 
@@ -135,14 +136,13 @@ class HtmlLinkExtractor(TextExtractor):
         base = _base_of(doc.reference, base_tags)
         for href, fields in found.items():
             url = base.join(href)
-            if url and len(url) <= self.max_url_length and self._has_wanted_scheme(href, url):
+            if url and len(url) <= self.max_url_length and (":" not in href or self._allows(href, url)):
                 yield Link(url, fields)
 
-    def _has_wanted_scheme(self, href: str, url: str) -> bool:
-        if ":" not in href:
-            return True
-        scheme = url[: url.find(":") + 1]
-        return not href.startswith(scheme) or scheme[:-1].lower() in self._schemes
+    def _allows(self, href: str, url: str) -> bool:
+        """`schemes` binds only the links that name one."""
+        scheme = scheme_of(url)
+        return scheme in self._schemes or (scheme in DEFAULT_SCHEMES and not scheme_of(href))
 
     def _wanted_part(self, doc: Document) -> str:
         source = doc.text
@@ -197,6 +197,11 @@ class HtmlLinkExtractor(TextExtractor):
         return own + link_fields(others)
 
 
+@component(HTTP + "link.impl.GenericLinkExtractor")
+class GenericLinkExtractor(HtmlLinkExtractor):
+    """Norconex 3's other name for `HtmlLinkExtractor`."""
+
+
 def _hrefs_in(tag: str, attribute_name: str, value: str) -> list[str]:
     if attribute_name.endswith("srcset"):
         return [candidate.rstrip(",") for candidate in _SRCSET_CANDIDATE.findall(value)]
@@ -209,6 +214,5 @@ def _base_of(page_url: str, base_tags: list[str]) -> Base:
     page = Base(page_url)
     for attributes in base_tags:
         if href := markup.value_of(markup.attributes_of(attributes), "href"):
-            url = page.join(href)
-            return Base(url) if url and site_of(url) else page
+            return rebased(page, href)
     return page
