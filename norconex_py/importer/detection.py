@@ -6,7 +6,7 @@ from norconex_py.importer import media_types as types
 from norconex_py.model import charsets
 from norconex_py.model.body import SPOOL_ABOVE, Body
 from norconex_py.model.document import Document
-from norconex_py.model.metadata import CONTENT_ENCODING, CONTENT_FAMILY, CONTENT_TYPE
+from norconex_py.model.metadata import CONTENT_ENCODING, CONTENT_FAMILY, CONTENT_TYPE, FieldNames
 
 _HEAD_BYTES = 8192
 # Only signatures that no text begins with: these overrule the server.
@@ -37,7 +37,7 @@ _XML_ROOT = re.compile(_PROLOGUE + r"(?:<!DOCTYPE[^>]*+>\s*+)?<([\w.-]+)", re.DO
 _MAIL = re.compile(r"(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Version|From): .*\n[\w\t -]", re.IGNORECASE)
 
 
-def identify(doc: Document) -> None:
+def identify(doc: Document, field_names: FieldNames = FieldNames.NORCONEX3) -> None:
     """Settle `content_type` and `charset`, and write them in the fields. Only the start of a large body is read."""
     body = doc.body
     head = body.head(SPOOL_ABOVE) if body.path else body.data
@@ -49,10 +49,10 @@ def identify(doc: Document) -> None:
         charset: str | None = charsets.detect(head, doc.charset, markup=types.is_markup(media_type))
     else:
         charset = charsets.java_name(doc.charset)
+    if charset and (doc.charset or field_names is FieldNames.NORCONEX3):  # 2.x reports only a declared charset.
+        fields.set(CONTENT_ENCODING, charset)
     if charset != doc.charset:
         doc.charset, doc.body = charset, body  # Forgets any text that was decoded by the old charset.
-    if charset:
-        fields.set(CONTENT_ENCODING, charset)
 
 
 def _settle_type(doc: Document, head: bytes) -> str:

@@ -48,7 +48,8 @@ _FAMILIES = {
     "presentation": rf"vnd\.ms-powerpoint|{_OOXML}presentation|{_OPEN}(?:k?present|impress)|vnd\.lotus-freelance",
     "vector": rf"svg\+xml|vnd\.(?:dwg|dxf|visio|ms-visio\..*main)|{_OPEN}(?:graphics|draw|karbon|kivio|kontour)|"
     "x-freehand|x-msmetafile",
-    "archive": "zip$|java-archive|x-(?:7z-|ace-|rar-|bzip|gzip|debian-package|shar|stuffit|(?:b|sv4)?cpio|(?:g|us)?tar)",
+    "archive": "zip$|java-archive|"
+    "x-(?:7z-|ace-|rar-|bzip|gzip|debian-package|shar|stuffit|(?:b|sv4)?cpio|(?:g|us)?tar)",
     "xml": r"xml(?:-dtd)?$|(?:vnd\.uoml|voicexml|wsdl|wspolicy|x-dtb\w+|xcap-diff|xenc|xop|xslt|xspf|xv|yin)\+xml",
     "sourcecode": "(?:javascript|json|x-asm|x-c|x-fortran|x-java|x-java-source|x-pascal)$",
     "script": "x-(?:c?sh|tcl)$",

@@ -72,7 +72,7 @@ class Importer:
 
     def import_watched(self, doc: Document, watch: Watcher, field_names: FieldNames) -> list[Imported]:
         if doc.content_type is None or CONTENT_FAMILY not in doc.metadata:
-            identify(doc)
+            identify(doc, field_names)
         results = [self._import_one(doc, watch(doc))]
         if doc.children:
             try:
@@ -98,7 +98,7 @@ class Importer:
                 raise LimitError(f"it is split more than {MAX_SPLIT_DEPTH} levels deep; give the splitter a restrictTo")
             for child in children:
                 _adopt(parent, child, names)
-                identify(child)
+                identify(child, names)
                 results.append(self._import_one(child, watch(child)))
                 if child.body.path:
                     spooled.append(child.body)

@@ -8,6 +8,7 @@ from norconex_py.model.body import EMPTY, Body
 from norconex_py.model.charsets import decode
 from norconex_py.model.http import Headers
 from norconex_py.model.metadata import Metadata
+from norconex_py.model.nesting import within_depth
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser
@@ -71,12 +72,17 @@ class Document:
 
     @property
     def html(self) -> LexborHTMLParser:
-        """The content as an HTML5 tree. It is shared: to change the content, parse a copy and set `text`."""
+        """The content as an HTML5 tree. It is shared: whoever changes it must then set it."""
         if self._html is None:
             from selectolax.lexbor import LexborHTMLParser
 
-            self._html = LexborHTMLParser(self.text)
+            self._html = LexborHTMLParser(within_depth(self.text))
         return self._html
+
+    @html.setter
+    def html(self, tree: LexborHTMLParser) -> None:
+        self.text = tree.html or ""
+        self._html = tree
 
     def __repr__(self) -> str:
         return f"Document({self.reference!r})"

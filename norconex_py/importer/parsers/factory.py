@@ -5,19 +5,9 @@ from norconex_py.importer.parsers.fallback import PARSER, Embedded, FallbackPars
 from norconex_py.importer.parsers.ocr import Ocr
 from norconex_py.importer.parsers.reading import Limits
 from norconex_py.java.regex import Pattern
-from norconex_py.model.declare import attribute, component, element, items, settings
+from norconex_py.model.declare import component, describe, element, items
 from norconex_py.model.document import Document
 from norconex_py.model.slots import DocumentParser, DocumentParserFactory
-
-
-@settings
-class TypedParser:
-    """The parser for one media type."""
-
-    content_type: str = attribute()
-    """The media type, such as `application/pdf`."""
-    using: DocumentParser = element()
-    """The parser. Norconex's spelling, with `class` and the parser's settings on `<parser>` itself, is read too."""
 
 
 @component(PARSER + "GenericDocumentParserFactory")
@@ -34,11 +24,11 @@ class GenericDocumentParserFactory(DocumentParserFactory):
     """Guards against huge files and zip bombs."""
     fallback_parser: DocumentParser | None = element(default_factory=FallbackParser)
     """The parser for every type that has none of its own."""
-    parsers: list[TypedParser] = items("parser", within="parsers", default_factory=list)
-    """Parsers for single media types."""
+    parsers: list[DocumentParser] = items("parser", within="parsers", default_factory=list)
+    """Parsers for single media types, each named by its `contentType`."""
 
     def __post_init__(self) -> None:
-        self._by_type = {entry.content_type.strip().lower(): entry.using for entry in self.parsers}
+        self._by_type = {_type_of(parser): parser for parser in self.parsers}
         for parser in (self.fallback_parser, *self._by_type.values()):
             if isinstance(parser, FallbackParser):
                 parser.follow(self.embedded, self.ocr, self.limits)
@@ -57,3 +47,10 @@ class GenericDocumentParserFactory(DocumentParserFactory):
             or any(map(is_markup, self._by_type))
             or (ignored is not None and any(map(ignored.fullmatch, usual)))
         )
+
+
+def _type_of(parser: DocumentParser) -> str:
+    media_type = str(getattr(parser, "content_type", None) or "").partition(";")[0].strip().lower()
+    if not media_type:
+        raise ValueError(f'The <parser> {describe(parser)} has no "contentType". Name the media type that it reads.')
+    return media_type

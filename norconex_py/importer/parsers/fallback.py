@@ -14,7 +14,9 @@ from norconex_py.importer.parsers import formats
 from norconex_py.importer.parsers.ocr import Ocr
 from norconex_py.importer.parsers.reading import Attachment, Budget, Context, Limits, Reading, refuse_above
 from norconex_py.java.regex import Pattern
-from norconex_py.model.declare import component, settings
+from norconex_py.model import charsets
+from norconex_py.model.body import CHUNK
+from norconex_py.model.declare import attribute, component, settings
 from norconex_py.model.document import Document
 from norconex_py.model.metadata import Metadata
 from norconex_py.model.slots import DocumentParser
@@ -49,8 +51,16 @@ class Member(Document):
     depth: int
 
 
+@settings
+class TypedParser(DocumentParser):
+    """A parser that can stand in `<parsers>`."""
+
+    content_type: str | None = attribute(default=None)
+    """In `<parsers>`, the media type that it reads, such as `application/pdf`."""
+
+
 @component(PARSER + "impl.FallbackParser")
-class FallbackParser(DocumentParser):
+class FallbackParser(TypedParser):
     """Reads every built-in format, chosen by the document's type."""
 
     only_reader: ClassVar[str | None] = None
@@ -84,21 +94,20 @@ class FallbackParser(DocumentParser):
     def _read(self, doc: Document, context: Context, name: str | None = None) -> Reading:
         media_type, size = doc.content_type or media_types.UNKNOWN, doc.body.size
         name = name or formats.reader_name(media_type)
-        if name and name.endswith(("read_document", "read_legacy", "pdf.read")):
-            # Servers call a CSV or HTML export a workbook, and a login page a PDF.
+        if name in formats.OFTEN_MISLABELLED:
             found = sniff(doc.body)
-            if media_types.is_textual(found) and b"%PDF-" not in doc.body.head(1024) and found != media_types.TEXT:
-                name = formats.reader_name(found)
-            elif found == media_types.TEXT and name != "pdf.read":
-                name = "text.read"
+            if media_types.is_textual(found):
+                name, doc.charset = (
+                    formats.reader_name(found),
+                    charsets.detect(doc.body.head(CHUNK), doc.charset, markup=True),
+                )
         if name and name != _IMAGES:
             refuse_above(size, self._limits.max_size, "is larger than {} bytes", "maxSize")
         reading = formats.reader(name)(doc, context) if name else Reading()
         fields = reading.fields
-        if doc.charset and media_types.is_textual(media_type):
+        if doc.charset and media_types.is_textual(media_type) and not (name or "").startswith("xml."):
             fields["Content-Encoding"] = [doc.charset]
-            if name != "xml.read":
-                media_type = f"{media_type}; charset={doc.charset}"
+            media_type = f"{media_type}; charset={doc.charset}"
         fields["Content-Type"], fields["Content-Length"] = [media_type], [str(size)]
         return reading
 
@@ -110,6 +119,7 @@ class FallbackParser(DocumentParser):
         if matches(self._embedded.no_extract_container_content_types, doc):
             return
         names: Counter[str] = Counter()
+        merged: dict[str, dict[str, None]] = {}
         for number, attachment in enumerate(reading.attachments, 1):
             kept = False
             try:
@@ -123,12 +133,14 @@ class FallbackParser(DocumentParser):
                 if kept := split:
                     doc.children.append(member)
                 else:
-                    yield from self._merge(member, reading, context)
+                    yield from self._merge(member, merged, context)
             finally:
                 if not kept:
                     attachment.body.discard()
+        for name, values in merged.items():  # As in Norconex, the members' values come first.
+            reading.fields[name] = list(values | dict.fromkeys(reading.fields.get(name, ())))
 
-    def _merge(self, member: Member, container: Reading, context: Context) -> Iterator[str]:
+    def _merge(self, member: Member, merged: dict[str, dict[str, None]], context: Context) -> Iterator[str]:
         if not member.body.size:
             return
         context = Context(context.budget, context.ocr or self._ocr_for(member))
@@ -143,8 +155,7 @@ class FallbackParser(DocumentParser):
             return
         for name, values in reading.fields.items():
             if name not in ("Content-Length", "Content-Location"):
-                known = container.fields.setdefault(name, [])
-                known += _new_values(values, known)
+                merged.setdefault(name, {}).update(dict.fromkeys(values))
 
 
 def _member(container: Document, attachment: Attachment, number: int, names: Counter[str]) -> Member:

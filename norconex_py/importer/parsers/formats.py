@@ -1,5 +1,6 @@
 """Which reader takes which media type. A reader's module is imported when its first document comes."""
 
+import logging
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,8 +9,14 @@ from importlib import import_module
 from norconex_py.importer import media_types
 from norconex_py.importer.parsers.reading import Context, Reading
 from norconex_py.model.document import Document
+from norconex_py.model.extras import check_extra
+
+log = logging.getLogger(__name__)
 
 Reader = Callable[[Document, Context], Reading]
+
+OFTEN_MISLABELLED = ("ole.read_document", "workbooks.read_legacy")
+"""Many a ".doc" or ".xls" is an export in HTML, XML or CSV, which Office opens all the same."""
 
 _OOXML = r"vnd\.openxmlformats-officedocument\."
 # Patterns for whole subtypes, each with its module and function. The first that matches counts.
@@ -34,7 +41,7 @@ _READERS = {
     r"vnd\.xfdl": "xfdl.read",
     r"(?:rss|atom)\+xml": "xml.read_feed",
     r"(?:.*\+)?xml": "xml.read",
-    r"png|jpeg|gif|tiff|webp|(?:x-ms-)?bmp|jp2|x-portable-pixmap": "images.read",
+    r"png|jpeg|gif|tiff|webp|(?:x-ms-)?bmp|jp2": "images.read",
 }
 
 
@@ -42,7 +49,12 @@ _READERS = {
 def reader_name(media_type: str) -> str | None:
     subtype = media_type.partition("/")[2]
     fallback = "text.read" if media_types.is_textual(media_type) else None
-    return next((name for pattern, name in _READERS.items() if re.fullmatch(pattern, subtype)), fallback)
+    name = next((name for pattern, name in _READERS.items() if re.fullmatch(pattern, subtype)), fallback)
+    if name == "ole.read_document":
+        for problem in check_extra("office", "legacy_doc", "The text of a .doc file"):
+            log.warning("%s %s", problem.message, problem.remedy)
+            return None
+    return name
 
 
 @lru_cache

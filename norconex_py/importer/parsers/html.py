@@ -25,6 +25,8 @@ _ROLES = {
     _APART: "button textarea svg",
     _FALLBACK: "iframe noembed noframes",
 }
+_INDENTED = (_ITEM, _CELL)
+_ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " "}
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|select)(\s[^<>]*)?/>", re.IGNORECASE)
 _COORDINATES = re.compile(r"\s*(-?\d+\.\d+)[,\s]+(-?\d+\.\d+)\s*")
 
@@ -67,8 +69,8 @@ def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
             role = role_of(node.tag_id)
             if role == _TEXT:
                 write(node.text_content or " ")
-            elif role is None or _LINE <= role <= _CELL or role == _APART:
-                if role == _ITEM or role == _CELL:
+            elif role in _ENDINGS:
+                if role in _INDENTED:
                     write("\t")
                 elif role and not out[-1][-1].isspace():
                     write("\n" if role == _LINE else " ")
@@ -85,14 +87,16 @@ def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
         node, ending = above.pop()
 
 
-_ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " "}
+def text_of_markup(markup: str, *, nested: bool = False) -> str:
+    page = Document("")
+    page.text = markup
+    return text_of(page.html, nested=nested)
 
 
 def _fallback_text(node: LexborNode) -> str:
     """What stands in for a frame is markup, which the tree holds as text."""
-    inner = Document("")
-    inner.text = node.text()
-    return f"\n{text_of(inner.html, nested=True)}\n" if inner.text.strip() else "\n"
+    markup = node.text()
+    return f"\n{text_of_markup(markup, nested=True)}\n" if markup.strip() else "\n"
 
 
 def _fields(tree: LexborHTMLParser, reference: str) -> dict[str, list[str]]:

@@ -14,6 +14,7 @@ from norconex_py.model.declare import DataSize, attribute, settings
 if TYPE_CHECKING:
     from norconex_py.importer.parsers.ocr import Ocr
 
+LOCKED = "it is protected by a password"
 _MB = 1_000_000
 # Tika gives each property under all the names that it ever had.
 _SPELLINGS = {
@@ -24,12 +25,13 @@ _SPELLINGS = {
     "keywords": ("Keywords", "meta:keyword", "dc:subject"),
     "description": ("description", "dc:description"),
     "language": ("language", "dc:language"),
-    "publisher": ("publisher", "dc:publisher"),
     "identifier": ("identifier", "dc:identifier"),
-    "rights": ("rights", "dc:rights"),
     "category": ("Category", "cp:category"),
-    "company": ("extended-properties:Company",),
+    "company": ("publisher", "dc:publisher", "extended-properties:Company"),
     "application": ("Application-Name", "extended-properties:Application"),
+    "application_version": ("Application-Version", "extended-properties:AppVersion"),
+    "manager": ("Manager", "extended-properties:Manager"),
+    "template": ("Template", "extended-properties:Template"),
     "revision": ("Revision-Number", "cp:revision"),
     "created": ("Creation-Date", "dcterms:created", "meta:creation-date"),
     "modified": ("Last-Modified", "Last-Save-Date", "date", "dcterms:modified", "meta:save-date", "modified"),

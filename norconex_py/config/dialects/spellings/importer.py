@@ -48,7 +48,7 @@ def restrict_to(node: Node, edit: Edit) -> None:
 
 @rewrites(
     _PARSER + "GenericDocumentParserFactory",
-    accepts="@splitEmbedded parsers/parser/@class grobid grobid/@enabled grobid/@serviceUrl "
+    accepts="@splitEmbedded grobid grobid/@enabled grobid/@serviceUrl "
     "sentiment sentiment/@enabled sentiment/@modelPath",
 )
 def parser_factory(node: Node, edit: Edit) -> None:
@@ -61,9 +61,34 @@ def parser_factory(node: Node, edit: Edit) -> None:
             node.remove(service)
             if edit.flag(service, service.attrs.get("enabled")):
                 edit.no_effect(service, f"<{tag}>", f"{what} is not used here. Call it through an ExternalTagger.")
-    for group in node.find_all("parsers"):
-        for parser in group.find_all("parser"):
-            if "class" in parser.attrs:
-                own = {"contentType": parser.attrs.pop("contentType")} if "contentType" in parser.attrs else {}
-                parser.children = [Node("using", parser.attrs, parser.text, parser.children, parser.source)]
-                parser.attrs, parser.text = own, None
+
+
+@rewrites(
+    IMPORTER + "tagger.impl.ExternalTagger",
+    IMPORTER + "transformer.impl.ExternalTransformer",
+    _PARSER + "impl.ExternalParser",
+    accepts="metadata/pattern/@field metadata/pattern/@group metadata/pattern/@caseSensitive "
+    "metadata/match metadata/match/@field metadata/match/@reverseGroups",
+)
+def external(node: Node, edit: Edit) -> None:
+    command = node.find_text("command") or ""
+    if edit.generation == 2 and "${OUTPUT_META}" in command:
+        node.ensure("metadata").attrs.setdefault("onSet", "replace")
+    for metadata in node.find_all("metadata"):
+        formats = {metadata.attrs.get(name, "").lower() for name in ("inputFormat", "outputFormat")}
+        if edit.generation == 2 and formats & {"properties", "xml"}:
+            metadata.attrs.setdefault("valueSeparator", "^|~")
+        for match in metadata.find_all("match"):
+            _match_as_pattern(match, edit)
+        edit.rename_children(metadata, "match", "pattern")
+        for pattern in metadata.find_all("pattern"):
+            edit.rename_attribute(pattern, "field", "toField")
+            edit.rename_attribute(pattern, "group", "valueGroup")
+            if edit.take_flag(pattern, "caseSensitive", '"ignoreCase"'):
+                pattern.attrs.setdefault("ignoreCase", "false")
+
+
+def _match_as_pattern(match: Node, edit: Edit) -> None:
+    reverse = edit.take_flag(match, "reverseGroups", '"fieldGroup" and "valueGroup"')
+    if not match.attrs.get("field"):
+        match.attrs.update(fieldGroup="2" if reverse else "1", valueGroup="1" if reverse else "2")

@@ -1,0 +1,1 @@
+"""Taggers, transformers and parsers that run a command."""

@@ -1,0 +1,96 @@
+"""ZIP files of XML parts, as Office, OpenDocument and EPUB use them."""
+
+from __future__ import annotations
+
+import posixpath
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from lxml import etree
+
+from norconex_py.importer.failures import UnreadableError
+from norconex_py.importer.parsers.reading import LOCKED, Budget
+from norconex_py.model.body import Body
+
+Element = etree._Element
+
+
+class Package:
+    def __init__(self, archive: zipfile.ZipFile, budget: Budget) -> None:
+        self.archive, self.budget = archive, budget
+        self.entries = {entry.filename.lower(): entry for entry in archive.infolist()}
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.entries
+
+    def chunks(self, part: str | zipfile.ZipInfo) -> Iterator[bytes]:
+        entry = self.entries.get(part.lower()) if isinstance(part, str) else part
+        if entry is None:
+            raise UnreadableError(f"it is damaged: the part {part} is missing")
+        if entry.flag_bits & 1:
+            raise UnreadableError(LOCKED)
+        self.budget.unpack(entry.file_size)  # zipfile never gives more than the stated size.
+        with self.archive.open(entry) as stream:
+            while chunk := stream.read(64 * 1024):
+                yield chunk
+
+    def xml(self, name: str) -> Element:
+        parser = etree.XMLParser(resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True)
+        try:
+            for chunk in self.chunks(name):
+                parser.feed(chunk)
+            return parser.close()
+        except etree.XMLSyntaxError as error:
+            raise UnreadableError(f"it is damaged: {name}: {error.msg}") from None
+
+    def optional_xml(self, name: str) -> Element:
+        """An empty element if the part is absent."""
+        return self.xml(name) if name in self else etree.Element("absent")
+
+
+@contextmanager
+def open_package(body: Body, budget: Budget) -> Iterator[Package]:
+    try:
+        with body.open() as file, zipfile.ZipFile(file) as archive:
+            yield Package(archive, budget)
+    except zipfile.BadZipFile as error:
+        raise UnreadableError(f"it is damaged or cut short ({error})") from None
+
+
+def resolve(source: str, target: str) -> str:
+    """The name of the part that a link in the part `source` leads to."""
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(source), unquote(target))).lstrip("/")
+
+
+def local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+class Layout(NamedTuple):
+    """How a vocabulary of XML becomes text. Elements go by their local names."""
+
+    holders: frozenset[str]
+    """Text counts only within these."""
+    before: Mapping[str, str]
+    after: Mapping[str, str]
+    skipped: frozenset[str]
+
+    def text(self, root: Element) -> Iterator[str]:
+        walk, inside = etree.iterwalk(root, events=("start", "end")), 0
+        for event, element in walk:
+            name = local_name(element)
+            if event == "end":
+                inside -= name in self.holders
+                yield self.after.get(name, "")
+                if inside and element.tail:
+                    yield element.tail
+            elif name in self.skipped:
+                walk.skip_subtree()
+            else:
+                inside += name in self.holders
+                yield self.before.get(name, "")
+                if inside and element.text:
+                    yield element.text
