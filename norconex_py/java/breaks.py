@@ -16,7 +16,8 @@ _SENTENCE_END = regex.compile(
     | [{_PERIOD}][{_PERIOD}{_CLOSING}]*+
       (?: [{_SPACE}]{{2,}}+(?=\p{{L}})
         | [{_SPACE}]++(?=[\p{{Lu}}\p{{Lt}}\p{{Lm}}\p{{Lo}}])
-        | [{_SPACE}]*+(?={_LEADING}++\p{{L}})
+        | [{_SPACE}]*+(?={_LEADING}++(?:\p{{L}}|\Z))
+        | (?<=["'])(?=\p{{L}})
         | (*SKIP)(*FAIL) )""",
     regex.VERBOSE,
 )

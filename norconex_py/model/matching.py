@@ -1,19 +1,28 @@
 """Matching of text and of fields: `TextMatcher` and `<restrictTo>`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property, lru_cache
 
 from norconex_py.java import strings
 from norconex_py.java.regex import Pattern, quote_replacement
 from norconex_py.model.declare import attribute, element, settings, text
+from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.metadata import Metadata
 
 _SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}]")
 _WILDCARDS = {"*": ".*", "?": "."}
 # Field names and content types are short and come back with every page, so their verdicts are remembered.
 _SHORT_TEXT = 32
+_UPSET_BY_MARKS = re.compile(r"\w[*+?{]|\[[^\]]*\w")
+
+
+def check_diacritic_pattern(pattern: str) -> Iterator[Problem]:
+    """`ignoreDiacritic` inserts `\\p{M}*` after every letter and digit, as Norconex does, even inside the syntax."""
+    if found := _UPSET_BY_MARKS.search(pattern):
+        message = f'As in Norconex, ignoreDiacritic changes the meaning of "{pattern}" at "{found[0]}".'
+        yield Problem(Severity.WARNING, message, remedy=r"Avoid classes, and repeat only groups: (\d)+ for \d+.")
 
 
 class Method(Enum):
@@ -52,6 +61,10 @@ class TextMatcher:
         self._test = self._quickest_test()
         loose = self.ignore_case or self.ignore_diacritic or self.partial or self.trim or self.match_empty
         self._name = self.pattern if self.method is Method.BASIC and not loose else None
+
+    def check(self) -> Iterator[Problem]:
+        if self.ignore_diacritic and self.method is Method.REGEX:
+            yield from check_diacritic_pattern(self.pattern or "")
 
     @cached_property
     def regex(self) -> Pattern:

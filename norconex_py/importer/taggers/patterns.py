@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from norconex_py.importer.content import Reading
 from norconex_py.importer.handler import Handler
@@ -10,8 +10,9 @@ from norconex_py.importer.taggers.values import TAGGER, require
 from norconex_py.java import strings
 from norconex_py.java.regex import Pattern
 from norconex_py.model.declare import attribute, component, element, items, settings, text
+from norconex_py.model.diagnostics import Problem
 from norconex_py.model.document import Document
-from norconex_py.model.matching import TextMatcher
+from norconex_py.model.matching import TextMatcher, check_diacritic_pattern
 from norconex_py.model.metadata import Metadata, OnSet
 
 _URL = re.compile(r"\b(?i:(https?:)|www\.)[^ \t-\r]+")
@@ -74,6 +75,10 @@ class FieldPattern:
         self._value_group = self.value_group if 0 <= self.value_group <= self._regex.groups else 0
         if not self._named_by_group and strings.is_blank(self.to_field):
             raise ValueError('The pattern needs "toField", or a "fieldGroup" that is one of its groups.')
+
+    def check(self) -> Iterator[Problem]:
+        if self.ignore_diacritic and not self.literal:
+            yield from check_diacritic_pattern(self.pattern)
 
     def extract(self, text: str, metadata: Metadata) -> None:
         fields: dict[str, list[str]] = {}

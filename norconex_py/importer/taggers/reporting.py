@@ -16,13 +16,12 @@ from norconex_py.java import strings
 from norconex_py.model.declare import attribute, component
 from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.document import Document
+from norconex_py.model.printable import printable
 
 logger = logging.getLogger(__name__)
 
 MAX_REPORTED_FIELDS = 10_000
 _SECONDS_BETWEEN_SAVES = 2.0
-# Crawled text must not steer the terminal that shows the log.
-_VISIBLE = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\t\n"}
 
 
 class LogLevel(Enum):
@@ -61,7 +60,7 @@ class DebugTagger(Handler):
             self._log("CONTENT", doc.text.replace("\r\n", "\n"))
 
     def _log(self, name: str, value: str) -> None:
-        logger.log(self._level, "%s", f"{self.prefix.strip()}{name}={value}".translate(_VISIBLE))
+        logger.log(self._level, "%s", printable(f"{self.prefix.strip()}{name}={value}", keep_lines=True))
 
 
 @component(TAGGER + "FieldReportTagger")

@@ -61,7 +61,7 @@ def text_pattern(node: Node, edit: Edit) -> None:
 def text_between(node: Node, edit: Edit) -> None:
     inclusive = edit.take_flag(node, "inclusive", '"inclusive" on <textBetween>')
     case_sensitive = edit.take_flag(node, "caseSensitive", '"ignoreCase" on the matchers')
-    _order_as_2x_does(node)
+    _order_as_2x_does(node, edit)
     for between in node.find_all("textBetween"):
         edit.rename_attribute(between, "name", "toField")
         if inclusive:
@@ -74,14 +74,17 @@ def text_between(node: Node, edit: Edit) -> None:
                 native.attrs.setdefault("ignoreCase", "true")
 
 
-def _order_as_2x_does(node: Node) -> None:
+def _order_as_2x_does(node: Node, edit: Edit) -> None:
     """2.x runs each distinct pair once, sorted by its markers, which decides the order of a field's values."""
     pairs = {}
     for between in node.find_all("textBetween"):
         if between.find("start"):
             node.remove(between)
             key = (between.find_text("start") or "", between.find_text("end") or "", between.attrs.get("name", ""))
-            pairs[key] = between
+            if all(key):
+                pairs[key] = between
+            else:
+                edit.no_effect(between, "<textBetween>", "its name, its start or its end is empty.")
     node.children += [pairs[key] for key in sorted(pairs)]
 
 
