@@ -1,0 +1,135 @@
+"""Cookies by RFC 6265. The standard library's jar looks through every site's cookies for each request."""
+
+import ipaddress
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from norconex_py.fetch.target import Origin
+
+MAX_COOKIE_BYTES = 8192
+MAX_COOKIES_PER_DOMAIN = 100
+MAX_JAR_BYTES = 16 * 1024**2
+
+_OVERHEAD = 400
+# Under a country's domain these are registries, as in co.uk: a cookie for one would reach unrelated sites.
+_REGISTRIES = frozenset({"ac", "co", "com", "edu", "go", "gob", "gouv", "gov", "mil", "ne", "net", "or", "org"})
+
+
+class Cookie(NamedTuple):
+    name: str
+    value: str
+    domain: str
+    path: str = "/"
+    host_only: bool = True
+    secure: bool = False
+    expires: float = float("inf")
+
+    @property
+    def weight(self) -> int:
+        return len(self.name) + len(self.value) + len(self.path) + _OVERHEAD
+
+
+class CookieJar:
+    """When full, it forgets the domains that were used longest ago."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._domains: OrderedDict[str, dict[tuple[str, str], Cookie]] = OrderedDict()
+        self._bytes = 0
+
+    def receive(self, origin: Origin, path: str, set_cookie: str) -> None:
+        if cookie := _parse(origin, path, set_cookie):
+            self.add(cookie)
+
+    def add(self, cookie: Cookie) -> None:
+        with self._lock:
+            held = self._domains.setdefault(cookie.domain, {})
+            self._domains.move_to_end(cookie.domain)
+            key = (cookie.name, cookie.path)
+            self._bytes += cookie.weight - (held[key].weight if key in held else 0)
+            held[key] = cookie
+            if cookie.expires <= time.time():
+                self._bytes -= held.pop(key).weight
+            if len(held) > MAX_COOKIES_PER_DOMAIN:
+                self._bytes -= held.pop(next(iter(held))).weight
+            if not held:
+                del self._domains[cookie.domain]
+            while self._bytes > MAX_JAR_BYTES:
+                self._bytes -= sum(old.weight for old in self._domains.popitem(last=False)[1].values())
+
+    def of_host(self, host: str) -> list[Cookie]:
+        """The live cookies that a host may get, on any path."""
+        found, now = [], time.time()
+        with self._lock:
+            for domain in domains_of(host):
+                if held := self._domains.get(domain):
+                    self._domains.move_to_end(domain)
+                    found += [c for c in held.values() if c.expires > now and (domain == host or not c.host_only)]
+        return found
+
+    def header(self, origin: Origin, path: str) -> str:
+        if not self._domains:
+            return ""
+        path, secure = path.partition("?")[0], origin.scheme == "https"
+        due = [c for c in self.of_host(origin.host) if (secure or not c.secure) and _is_under(path, c.path)]
+        due.sort(key=lambda cookie: -len(cookie.path))
+        return "; ".join(f"{cookie.name}={cookie.value}" for cookie in due)
+
+
+def domains_of(host: str) -> Iterator[str]:
+    """A host's name, and each domain above it."""
+    while host:
+        yield host
+        host = host.partition(".")[2]
+
+
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder if folder.endswith("/") else folder + "/")
+
+
+def _may_set(host: str, domain: str) -> bool:
+    first, dot, rest = domain.partition(".")
+    registry = not dot or (first in _REGISTRIES and len(rest) == 2)
+    return domain == host or (host.endswith("." + domain) and not registry and not is_address(host))
+
+
+def _parse(origin: Origin, path: str, line: str) -> Cookie | None:
+    pair, *parts = line.split(";")
+    name, equals, value = pair.partition("=")
+    if not equals or not name.strip() or len(line) > MAX_COOKIE_BYTES or any(c in pair for c in "\0\r\n"):
+        return None
+    attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in parts)}
+    # Servers on an unusual port sometimes write it into the domain.
+    domain = attributes.get("domain", "").lower().removeprefix(".").removesuffix(f":{origin.port}")
+    if domain and not _may_set(origin.host, domain):
+        return None
+    folder = attributes.get("path", "")
+    if not folder.startswith("/"):
+        folder = path.partition("?")[0].rpartition("/")[0] or "/"
+    secure = "secure" in attributes
+    name, value = name.strip(" \t"), value.strip(" \t")
+    return Cookie(name, value, domain or origin.host, folder, not domain, secure, _expiry(attributes))
+
+
+def _expiry(attributes: dict[str, str]) -> float:
+    from http.cookiejar import http2time  # type: ignore[attr-defined]
+
+    age = attributes.get("max-age", "")
+    if age.removeprefix("-").isdecimal():
+        return time.time() + float(age)
+    try:
+        when = http2time(attributes["expires"]) if "expires" in attributes else None
+    except (ValueError, OverflowError):
+        when = None
+    return float("inf") if when is None else float(when)

@@ -1,0 +1,46 @@
+"""`keepDownloads`: each body saved as it was served, in Norconex's layout."""
+
+import hashlib
+import os
+import re
+import threading
+from pathlib import Path
+
+from norconex_py.model.body import Body
+from norconex_py.model.files import safe_name
+
+_PIECE = 25
+# macOS allows 1,024 bytes for a whole path.
+_LONGEST_PATH = 700
+
+
+def download_path(url: str) -> Path:
+    """`http://a.com/b/c.html` is `d.http_a_com/d.b/f.c.html`. The prefixes keep files and folders apart."""
+    scheme, _, rest = url.partition("://")
+    host, _, path = rest.partition("/")
+    segments = path.rstrip("/").split("/")
+    pieces = [segment[at : at + _PIECE] for segment in segments for at in range(0, len(segment), _PIECE)]
+    names = [re.sub(r"\W+", "_", f"{scheme}_{host.rpartition('@')[2]}", flags=re.ASCII)[:200]]
+    for piece in pieces:
+        # Windows drops a final dot.
+        name = re.sub(r"\.$", "_46_", safe_name(piece))
+        if sum(len(earlier) + 3 for earlier in names) + len(name) > _LONGEST_PATH:
+            names.append(hashlib.sha256(url.encode("utf-8", "replace")).hexdigest()[:32])
+            break
+        names.append(name)
+    return Path(*(f"d.{name}" for name in names[:-1]), f"f.{names[-1]}")
+
+
+def save_download(folder: Path, url: str, body: Body) -> Path:
+    """Write a body under `folder`, whole or not at all, and return its path."""
+    path = folder / download_path(url)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"part-{os.getpid()}-{threading.get_ident()}")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(body.chunks())
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+    return path

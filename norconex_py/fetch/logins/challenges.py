@@ -1,0 +1,151 @@
+"""Logins that a server asks for with a 401: basic (RFC 7617), digest (RFC 7616) and NTLM."""
+
+import base64
+import hashlib
+import itertools
+import logging
+import re
+import secrets
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from norconex_py.fetch.client import Client
+from norconex_py.fetch.logins.ntlm import ntlm_handshake
+from norconex_py.fetch.logins.options import Authentication, LoginMethod
+from norconex_py.fetch.target import split_url
+from norconex_py.model.credentials import Credentials, basic_authorization
+from norconex_py.model.http import Request, Response
+from norconex_py.model.secrets import Secret
+
+log = logging.getLogger(__name__)
+
+_REMEMBERED_SITES = 1000
+_PART = re.compile(r'([\w.~+/-]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?')
+_HASHES = {"MD5": "md5", "SHA": "sha1", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
+
+Signer = Callable[[str, str], str]
+"""The `Authorization` header for a method and a path."""
+
+
+class Challenge(NamedTuple):
+    scheme: str
+    params: dict[str, str]
+
+
+def read_challenges(response: Response) -> list[Challenge]:
+    challenges: list[Challenge] = []
+    for part in _PART.finditer(", ".join(response.headers.get_all("WWW-Authenticate"))):
+        if part[2] is None and part[3] is None:
+            challenges.append(Challenge(part[1].lower(), {}))
+        elif challenges:
+            challenges[-1].params[part[1].lower()] = part[3] or re.sub(r"\\(.)", r"\1", part[2] or "")
+    return challenges
+
+
+class ChallengeLogin:
+    """Once a site has accepted the login, it gets it unasked, which halves the requests."""
+
+    def __init__(self, options: Authentication, client: Client) -> None:
+        self._options, self._client = options, client
+        self._username, self._password = options.credentials.username or "", options.credentials.reveal_password()
+        basic = basic_authorization(options.credentials)
+        self._basic: Signer = lambda _method, _path: basic
+        self._signers: dict[str, Signer] = {}
+        self._refused: set[str] = set()
+
+    def send(self, request: Request, headers: Mapping[str, str]) -> Response:
+        origin, path = split_url(request.url)
+        if not self._client.scope.covers(origin, request.referrer):
+            response = self._client.send(request, headers)
+            if response.status == 401:
+                response.reason += " (the login is not sent to this host, nor from https down to http)"
+            return response
+
+        def attempt(signer: Signer | None) -> Response:
+            signature = {"Authorization": signer(request.method, path)} if signer else {}
+            return self._client.send(request, {**headers, **signature})
+
+        known = self._signers.get(origin.site) or (self._basic if self._options.preemptive else None)
+        response = attempt(known)
+        if response.status != 401:
+            return response
+        challenges = read_challenges(response)
+        if self._options.method is LoginMethod.NTLM:
+            offered = {challenge.scheme for challenge in challenges}
+            scheme = next((name for name in ("NTLM", "Negotiate") if name.lower() in offered), None)
+            if scheme is None:
+                return response
+            response.body.discard()
+            user = f"{self._options.domain}\\{self._username}" if self._options.domain else self._username
+            response = ntlm_handshake(self._client, request, headers, scheme, user, self._password)
+        elif (signer := self._signer(challenges)) and signer is not known:
+            response.body.discard()
+            response = attempt(signer)
+            if response.status != 401 and (origin.site in self._signers or len(self._signers) < _REMEMBERED_SITES):
+                self._signers[origin.site] = signer
+        if response.status == 401 and origin.site not in self._refused and len(self._refused) < _REMEMBERED_SITES:
+            self._refused.add(origin.site)
+            asked = ", ".join(response.headers.get_all("WWW-Authenticate"))[:200]
+            log.warning("The login of %s does not open %s, which asks for: %s", self._username, request.url, asked)
+        return response
+
+    def _signer(self, challenges: list[Challenge]) -> Signer | None:
+        method, realm = self._options.method, self._options.realm
+        challenges = [each for each in challenges if not realm or each.params.get("realm") == realm]
+        if method in (None, LoginMethod.DIGEST):
+            for scheme, params in challenges:
+                if scheme == "digest" and (signer := digest_signer(params, self._username, self._password)):
+                    return signer
+        if method in (None, LoginMethod.BASIC):
+            for scheme, params in challenges:
+                if scheme == "basic" and params.get("charset", "").upper() == "UTF-8":
+                    return self._basic_in_utf8()
+                if scheme == "basic":
+                    return self._basic
+        return None
+
+    def _basic_in_utf8(self) -> Signer:
+        pair = f"{self._username}:{self._password}"
+        return self._basic if pair.isascii() else lambda *_: f"Basic {base64.b64encode(pair.encode()).decode()}"
+
+
+def digest_signer(params: Mapping[str, str], username: str, password: str) -> Signer | None:
+    """None if the challenge needs an algorithm that we do not have."""
+    from urllib3.util.url import _encode_target
+
+    algorithm = params.get("algorithm", "MD5").upper()
+    hash_name = _HASHES.get(algorithm.removesuffix("-SESS"))
+    offered = [each.strip().lower() for each in params.get("qop", "").split(",")]
+    qop = next((each for each in ("auth", "auth-int") if each in offered), None)
+    if hash_name not in hashlib.algorithms_available or "nonce" not in params:
+        return None
+    # Headers hold one character a byte.
+    user, secret = (text.encode().decode("latin-1") for text in (username, password))
+    realm, nonce, client_nonce = params.get("realm", ""), params["nonce"], secrets.token_hex(12)
+    uses = itertools.count(1)
+
+    def digest(*parts: str) -> str:
+        data = ":".join(parts).encode("latin-1", "replace")
+        return hashlib.new(hash_name, data, usedforsecurity=False).hexdigest()
+
+    def sign(method: str, path: str) -> str:
+        path, count = _encode_target(path), f"{next(uses):08x}"
+        who = digest(user, realm, secret)
+        if algorithm.endswith("-SESS"):
+            who = digest(who, nonce, client_nonce)
+        what = digest(method, path, digest("")) if qop == "auth-int" else digest(method, path)
+        proof = digest(who, nonce, count, client_nonce, qop, what) if qop else digest(who, nonce, what)
+        quoted = {"username": user, "realm": realm, "nonce": nonce, "uri": path, "response": proof}
+        if "opaque" in params:
+            quoted["opaque"] = params["opaque"]
+        if qop or algorithm.endswith("-SESS"):
+            quoted["cnonce"] = client_nonce
+        parts = ['{}="{}"'.format(name, re.sub(r'["\\]', r"\\\g<0>", value)) for name, value in quoted.items()]
+        parts += [f"algorithm={params.get('algorithm', 'MD5')}"] + ([f"qop={qop}", f"nc={count}"] if qop else [])
+        return "Digest " + ", ".join(parts)
+
+    return sign
+
+
+def login_in_url(login: tuple[str, str]) -> str:
+    return basic_authorization(Credentials(username=login[0], password=Secret(login[1])))

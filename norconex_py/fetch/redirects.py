@@ -1,0 +1,34 @@
+"""Where a redirect leads."""
+
+from contextlib import suppress
+
+from norconex_py.fetch.target import join_url
+from norconex_py.model.charsets import codec_for
+from norconex_py.model.declare import HTTP, attribute, component
+from norconex_py.model.http import Response
+from norconex_py.model.slots import RedirectUrlProvider
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+
+
+@component(HTTP + "fetch.util.GenericRedirectURLProvider", HTTP + "redirect.impl.GenericRedirectURLProvider")
+class GenericRedirectURLProvider(RedirectUrlProvider):
+    """Reads the `Location` header, and mends one that holds raw characters beyond ASCII."""
+
+    fallback_charset: str = attribute(default="UTF-8")
+    """The charset of a `Location` that is not UTF-8, when the response names none."""
+
+    def __post_init__(self) -> None:
+        codec_for(self.fallback_charset or "UTF-8")
+
+    def target(self, response: Response) -> str | None:
+        locations = response.headers.get_all("Location")
+        if not locations or not locations[-1]:
+            return None
+        location = locations[-1]
+        if not location.isascii():
+            for charset in filter(None, ("UTF-8", response.charset, self.fallback_charset)):
+                with suppress(ValueError):
+                    location = location.encode("latin-1").decode(codec_for(charset))
+                    break
+        return join_url(response.url, location)

@@ -1,0 +1,65 @@
+"""A URL as the parts that a request needs."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*://[^/?#\\]*)([^#]*)")
+
+
+class Origin(NamedTuple):
+    scheme: str
+    host: str
+    """In lower case and ASCII; an IPv6 address has no brackets."""
+    port: int
+    authority: str
+    """As the Host header has it."""
+    login: tuple[str, str] | None = None
+    """A user name and password written into the URL."""
+
+    @property
+    def site(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+
+def split_url(url: str) -> tuple[Origin, str]:
+    """The origin, and the path with its query. ValueError for anything but a well-formed http or https URL."""
+    found = _URL.match(url)
+    if not found:
+        raise ValueError("it is not an http or https URL")
+    path = found[2]
+    return _origin(found[1]), path if path.startswith("/") else "/" + path.removeprefix("\\")
+
+
+def origin_or_none(url: str | None) -> Origin | None:
+    try:
+        return split_url(url)[0] if url else None
+    except ValueError:
+        return None
+
+
+def join_url(base: str, reference: str) -> str | None:
+    import ada_url
+
+    try:
+        return ada_url.join_url(base, reference)
+    except ValueError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _origin(text: str) -> Origin:
+    import ada_url
+
+    scheme = text.partition(":")[0].lower()
+    if scheme not in DEFAULT_PORTS:
+        raise ValueError(f"only http and https are fetched, not {scheme}")
+    try:
+        url = ada_url.URL(text)
+    except ValueError:
+        raise ValueError("its host or port is malformed") from None
+    login = (unquote(url.username), unquote(url.password)) if url.username else None
+    return Origin(scheme, url.hostname.strip("[]"), int(url.port or DEFAULT_PORTS[scheme]), url.host, login)
