@@ -5,9 +5,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from norconex_py.model.body import Body
@@ -16,11 +15,11 @@ from norconex_py.model.files import safe_name
 from norconex_py.model.http import DEFAULT_USER_AGENT, Purpose, Request, Response
 from norconex_py.model.slots import Crawl, RobotsTxtProvider
 from norconex_py.model.verdict import State
-from norconex_py.politeness.agents import robots_names
 from norconex_py.politeness.recent import Recent
+from norconex_py.politeness.retry_after import retry_after
 from norconex_py.politeness.robots_file import MAX_SIZE, RobotsFile
 from norconex_py.politeness.robots_rules import SiteRules
-from norconex_py.urls.address import host_of, join_url, site_of
+from norconex_py.urls.address import host_of, join_url, port_of, scheme_of, site_of
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +27,6 @@ _CACHED_RULES = 100_000
 _RULES_PER_SITE = 5
 """What a site costs in the cache before any of its rules."""
 _LONGEST_RETRY_AFTER = 300.0
-_PORTS = {"http": 80, "https": 443, "ftp": 21}
 
 
 @component(HTTP + "robot.impl.StandardRobotsTxtProvider", NUTCH + "protocol.http.api.HttpRobotRulesParser")
@@ -78,20 +76,15 @@ class StandardRobotsTxtProvider(RobotsTxtProvider):
         """Fetch with this function from now on, or else with a plain fetcher, and forget all rules."""
         self._fetch, self._user_agent = fetch, user_agent
         self._cache: Recent[SiteRules] = Recent(_CACHED_RULES)
-        # A group may also name the whole header, or all of it but the version.
-        self._names = [*robots_names(user_agent), *self.agents, user_agent]
-        if " " in (product := user_agent.partition("(")[0].partition("/")[0].strip()):
-            self._names.append(product)
 
     @staticmethod
     def get_cache_key(url: str) -> str:
         """`protocol:host:port`, in lower case and with the default port filled in."""
-        site = urlsplit(site_of(url))
-        host = f"[{site.hostname}]" if ":" in (site.hostname or "") else site.hostname
-        return f"{site.scheme}:{host}:{site.port or _PORTS.get(site.scheme, -1)}"
+        host = host_of(url)
+        return f"{scheme_of(url)}:{f'[{host}]' if ':' in host else host}:{port_of(url) or -1}"
 
     def is_allow_listed(self, url: str) -> bool:
-        labels = host_of(url).strip(".[]").split(".")
+        labels = host_of(url).strip(".").split(".")
         suffixes = 1 if labels[-1].isdigit() else len(labels)  # An IP address has no parent domain.
         return any(".".join(labels[start:]) in self._exempt for start in range(suffixes))
 
@@ -100,6 +93,8 @@ class StandardRobotsTxtProvider(RobotsTxtProvider):
 
     def get_robot_rules_set(self, url: str, robots_txt_content: list[Response] | None = None) -> SiteRules:
         """The rules of the URL's site. If they have to be fetched, every response is added to `robots_txt_content`."""
+        if not site_of(url):
+            return SiteRules("the URL names no site")
         if self._exempt and self.is_allow_listed(url):
             return SiteRules("the host is on the allow list")
         key = self.get_cache_key(url)
@@ -122,12 +117,12 @@ class StandardRobotsTxtProvider(RobotsTxtProvider):
 
     def parse_rules(self, content: bytes, location: str = "robots.txt") -> SiteRules:
         """The rules in a robots.txt that is already at hand."""
-        file = RobotsFile(content, self._names, self.max_size)
+        file = RobotsFile(content, [self._user_agent, *self.agents], self.max_size)
         ban = None
         if self.max_crawl_delay is not None and (file.crawl_delay or 0) > self.max_crawl_delay.total_seconds():
             longest = self.max_crawl_delay.total_seconds()
             ban = f"Crawl-delay: {file.crawl_delay:g} in {location} is above maxCrawlDelay, {longest:g} s"
-        sitemaps = dict.fromkeys(_absolute(location, sitemap) for sitemap in file.sitemaps)
+        sitemaps = dict.fromkeys(join_url(location, sitemap) for sitemap in file.sitemaps)
         return SiteRules(location, file, [sitemap for sitemap in sitemaps if sitemap], ban, None, self._expiry())
 
     def _expiry(self) -> float:
@@ -162,7 +157,7 @@ class StandardRobotsTxtProvider(RobotsTxtProvider):
         return SiteRules(outcome, ban=ban, expires_at=self._expiry())
 
     def _after_failure(self, why: str, response: Response, failures: int) -> SiteRules:
-        delay, asked = self.defer_visits_delay.total_seconds(), _retry_after(response)
+        delay, asked = self.defer_visits_delay.total_seconds(), retry_after(response.headers.get("Retry-After")) or 0.0
         again = failures < self.defer_visits_retries and asked <= max(delay, _LONGEST_RETRY_AFTER)
         expires_at = time.monotonic() + max(delay, asked) if again else None
         if not self.defer_visits503:
@@ -180,23 +175,6 @@ def _plain_fetch(user_agent: str) -> Callable[[Request], Response]:
     from norconex_py.fetch.generic import GenericHttpFetcher
 
     return HttpFetchers(fetchers=[GenericHttpFetcher(user_agent=user_agent)]).fetch
-
-
-def _absolute(location: str, sitemap: str) -> str | None:
-    return join_url(location if "://" in location else sitemap, sitemap)
-
-
-def _retry_after(response: Response) -> float:
-    from email.utils import parsedate_to_datetime
-
-    value = (response.headers.get("Retry-After") or "0").strip()
-    try:
-        if value.isdecimal():
-            return float(value)
-        when = parsedate_to_datetime(value)
-        return (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
-    except (ValueError, OverflowError):
-        return 0.0
 
 
 def _save(responses: list[Response], path: Path) -> None:

@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from norconex_py.model.files import decode_text
+from norconex_py.politeness.agents import robots_names
 
 MAX_SIZE = 512 * 1024
 """Section 2.5 asks for at least 500 KiB."""
@@ -23,6 +24,7 @@ _LINE = re.compile(
     r"(?:[ \t]*:|[ \t])",
     re.IGNORECASE,
 )
+_BARE_SITEMAP = re.compile(r"(?=.*sitemap)https?://\S+", re.IGNORECASE)
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z0-9_-]+(?:\.[a-z][a-z0-9_-]*)*")
 _PLAIN_START = re.compile(r"[A-Za-z0-9/_.-]*")
 _ORIGIN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*")
@@ -50,11 +52,11 @@ class _Group:
 
 
 class RobotsFile:
-    """What a robots.txt says to a crawler with these names."""
+    """What a robots.txt says to a crawler that goes by these names or User-Agent headers."""
 
-    def __init__(self, content: bytes, names: Collection[str], max_size: int = MAX_SIZE) -> None:
+    def __init__(self, content: bytes, agents: Iterable[str], max_size: int = MAX_SIZE) -> None:
         self.sitemaps: list[str] = []
-        group = self._read(_text_of(content, max_size), {name.strip().lower() for name in names} - {"", "*"})
+        group = self._read(_text_of(content, max_size), robots_names(agents))
         self.crawl_delay = group.delay
         # Section 2.2.2: the longest pattern decides, and Allow wins a tie.
         self.rules = sorted(group.rules, key=lambda rule: (-_octets(rule.pattern), not rule.allows))
@@ -119,6 +121,8 @@ def _directives(text: str) -> Iterator[tuple[int, str | None, str]]:
         line = line.partition("#")[0].strip().lstrip("\ufeff\ufffd")
         if found := _LINE.match(line):
             yield number, found.lastgroup, line[found.end() :].strip()
+        elif _BARE_SITEMAP.fullmatch(line):
+            yield number, "sitemap", line
 
 
 def _seconds(value: str) -> float | None:

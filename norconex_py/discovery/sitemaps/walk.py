@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 from norconex_py.discovery.sitemaps.formats import MAX_VALUE, Listed, read_entries
 from norconex_py.discovery.sitemaps.unpacking import PIECE, NotASitemapError, SitemapError, unpack
@@ -17,7 +18,7 @@ from norconex_py.model.history import SitemapEntry
 from norconex_py.model.http import Purpose, Request, Response
 from norconex_py.model.slots import SitemapReport
 from norconex_py.model.verdict import State
-from norconex_py.urls.address import join_url, site_of
+from norconex_py.urls.address import join_url, path_of, remove_dot_segments, site_of
 
 if TYPE_CHECKING:
     from norconex_py.discovery.sitemaps.resolver import GenericSitemapResolver
@@ -118,7 +119,7 @@ class Walk:
 
     def _take_entries(self, response: Response, location: Location, report: SitemapReport) -> None:
         options = self._resolver
-        folders = tuple(filter(None, (join_url(url, ".") for url in (location.url, response.url))))
+        folders = tuple(map(_folder_of, {location.url, response.url}))
         if location.vouched and site_of(response.url) != self._site:
             folders += (self._site + "/",)  # The protocol's "cross submits".
         with response.body.open() as file:
@@ -169,5 +170,10 @@ class Walk:
 def _lies_in(url: str, folders: tuple[str, ...]) -> bool:
     if url.startswith(folders) and ".." not in url and "%2" not in url:
         return True
-    # The host's letter case, a default port, dot segments and a folder's own closing slash make no difference.
-    return (re.split("[?#]", join_url(url, url) or "", maxsplit=1)[0] + "/").startswith(folders)
+    # The host's letter case, a default port, escapes, dot segments and a folder's closing slash make no difference.
+    plain = site_of(url) + unquote(remove_dot_segments(path_of(url))) + "/"
+    return plain.startswith(tuple(map(unquote, folders)))
+
+
+def _folder_of(url: str) -> str:
+    return site_of(url) + remove_dot_segments(path_of(url)).rpartition("/")[0] + "/"
