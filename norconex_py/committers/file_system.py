@@ -1,5 +1,6 @@
 """Three files for each document."""
 
+import dataclasses
 import os
 import threading
 import time
@@ -16,6 +17,7 @@ from norconex_py.committers.parts import (
     remove_strays,
     sync_folder,
 )
+from norconex_py.committers.queue import QueueSettings
 from norconex_py.java.properties import format_properties
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
@@ -54,6 +56,9 @@ class FileSystemCommitter(PartsCommitter):
 
     def identity(self) -> str:
         return self.directory.as_posix()
+
+    def queue_settings(self) -> QueueSettings:
+        return dataclasses.replace(super().queue_settings(), batch_size=100)
 
     def open(self, seat: Seat) -> None:
         self._seat = seat

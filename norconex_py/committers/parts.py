@@ -59,7 +59,8 @@ class Part:
         except FileNotFoundError:
             return
         if size < self.length:
-            log.warning("%s is shorter than it was written, so it is left as it is.", self.path)
+            kept = self.path if self.final is None else self.path.replace(self.path.with_suffix(".damaged"))
+            log.warning("Something has cut %s short since it was written, so it lacks documents.", kept)
             return
         if size > self.length or self.footer:
             with self.path.open("r+b") as file:
@@ -91,22 +92,32 @@ def sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
-def write_mark(parts: Iterable[Part]) -> str:
+def write_mark(parts: Iterable[Part], work_dir: Path) -> str:
     rows = [(str(part.path), part.final and str(part.final), part.length, part.footer.hex()) for part in parts]
-    return json.dumps({"format": _MARK_FORMAT, "parts": rows})
+    return json.dumps({"format": _MARK_FORMAT, "work_dir": str(work_dir.absolute()), "parts": rows})
 
 
-def finish_marked(mark: str) -> None:
+def finish_marked(mark: str, work_dir: Path) -> None:
     """Finish the files that a mark lists. It needs no committer, as the config may have changed since."""
     stored = json.loads(mark)
     if stored["format"] > _MARK_FORMAT:
         raise TargetError("A later release left unfinished output files. Resume the crawl with that release.")
     folders = set()
     for path, final, length, footer in stored["parts"]:
+        if _moved(path, stored["work_dir"], work_dir).exists():
+            path, final = (name and _moved(name, stored["work_dir"], work_dir) for name in (path, final))
         Part(Path(path), final and Path(final), length, bytes.fromhex(footer)).finish()
         folders.add(Path(final or path).parent)
     for folder in folders:
         sync_folder(folder)
+
+
+def _moved(path: str, old_work_dir: str, work_dir: Path) -> Path:
+    """Where a file is now if it was moved together with the crawler's folder."""
+    try:
+        return Path(os.path.normpath(work_dir.absolute() / os.path.relpath(path, old_work_dir)))
+    except ValueError:  # They were on different drives.
+        return Path(path)
 
 
 def prepare_folder(folder: Path, seat: Seat) -> None:

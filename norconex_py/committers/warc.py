@@ -132,7 +132,7 @@ class WARCCommitter(PartsCommitter):
             if row and (response.status == 304 or row[0] == capture.digest):
                 original = Capture(*row)
         # Compressing is the slow part, so each fetching thread does its own before it takes the lock.
-        with tempfile.SpooledTemporaryFile(SPOOL_ABOVE, dir=crawl.temp_dir) as records:
+        with tempfile.SpooledTemporaryFile(SPOOL_ABOVE, dir=str(crawl.temp_dir)) as records:
             write_exchange(records, response, capture, original)
             records.seek(0)
             with self._lock:

@@ -22,17 +22,17 @@ class Consignment(NamedTuple):
         return "UPSERT" if self.entry.action == Action.UPSERT else "DELETE"
 
 
-def unpack(entries: Sequence[Entry], queue: Queue, sender: BaseCommitter, case_sensitive: bool) -> list[Consignment]:
+def unpack(entries: Sequence[Entry], queue: Queue, adapter: BaseCommitter, case_sensitive: bool) -> list[Consignment]:
     held = queue.held([entry.reference for entry in entries if entry.action != Action.UPSERT])
-    id_names = sender.id_fields()
+    id_names = adapter.id_fields()
     consignments = []
     for entry in entries:
         metadata = Metadata(_fields(entry.fields), case_sensitive=case_sensitive)
         known = entry.reference in held
-        if not known and (entry.action == Action.DELETE or not restricted_to(sender.restrict_to, metadata)):
+        if not known and (entry.action == Action.DELETE or not restricted_to(adapter.restrict_to, metadata)):
             consignments.append(Consignment(entry, None))
             continue
-        metadata = sender.mapped(metadata)
+        metadata = adapter.mapped(metadata)
         if entry.action == Action.UPSERT:
             id_fields = {name: metadata.get(name) for name in id_names} or None
             consignments.append(

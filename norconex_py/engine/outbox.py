@@ -74,7 +74,7 @@ class Outbox:
                 queue = Queue(self._db, ids[target.identity], self._partition)
                 queue.requeue(ignored_too=False)
                 courier = Courier(self._db, queue, target, self._crawl, self._case_sensitive, self._partition)
-                courier.holds_up_the_crawl = partial(self._is_behind, courier)
+                courier.sender.holds_up_the_crawl = partial(self._is_behind, courier)
                 courier.start()
                 self._couriers.append(courier)
         except BaseException:
@@ -162,7 +162,7 @@ class Outbox:
         return True
 
     def _report(self, courier: Courier) -> Delivery:
-        backlog, problem = courier.queue.backlog(), courier.problem
+        backlog, problem = courier.queue.backlog(), courier.sender.problem
         if problem is None and backlog.failed:
             first = next(each for each in courier.queue.failures(backlog.ignored + 1) if not each.ignored)
             problem = f'It refused {first.reference}: {first.problem} ("commits list" shows every failure.)'
@@ -180,7 +180,7 @@ class Outbox:
         for known, queue in self._absent_targets():
             for mark in queue.marks():
                 try:
-                    finish_marked(mark)
+                    finish_marked(mark, self._crawl.work_dir)
                 except OSError as error:
                     raise TargetError(f"Cannot finish the files of {known.name}: {error}.") from error
             queue.set_mark(None)

@@ -34,7 +34,8 @@ class _PlainCommitter(BaseCommitter):
 class Target(NamedTuple):
     committer: Committer
     """As the config made it."""
-    sender: BaseCommitter
+    adapter: BaseCommitter
+    """The same object, unless it is a user's plain class."""
     identity: str
     location: str
     own_folder: Path
@@ -52,20 +53,21 @@ def short_hash(text: str) -> str:
 
 
 def targets_of(committers: Sequence[Committer], work_dir: Path) -> list[Target]:
-    senders = [each if isinstance(each, BaseCommitter) else _PlainCommitter(each) for each in committers]
+    adapters = [each if isinstance(each, BaseCommitter) else _PlainCommitter(each) for each in committers]
     plain = [
-        f"{type(each).__name__} {sender.identity()}".strip() for each, sender in zip(committers, senders, strict=True)
+        f"{type(each).__name__} {adapter.identity()}".strip()
+        for each, adapter in zip(committers, adapters, strict=True)
     ]
     twins: Counter[str] = Counter()
     targets = []
-    for index, (committer, sender, identity) in enumerate(zip(committers, senders, plain, strict=True)):
+    for index, (committer, adapter, identity) in enumerate(zip(committers, adapters, plain, strict=True)):
         if plain.count(identity) > 1:
             identity += " " + short_hash(_options(committer))
         twins[identity] += 1
         if twins[identity] > 1:
             identity += f" #{twins[identity]}"
         folder = work_dir / "committer" / str(index)
-        targets.append(Target(committer, sender, identity, mask_secrets(sender.location(folder)), folder))
+        targets.append(Target(committer, adapter, identity, mask_secrets(adapter.location(folder)), folder))
     return targets
 
 

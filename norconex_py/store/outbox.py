@@ -74,6 +74,13 @@ def pending_count(db: Database) -> int:
     return int(db.query("SELECT COUNT(*) FROM outbox WHERE status < ?", (int(Status.IGNORED),))[0][0])
 
 
+def forget_deliveries(db: Database) -> None:
+    """For a copy of a store, whose waiting operations and unfinished files belong to the original."""
+    with db.transaction():
+        db.execute("DELETE FROM outbox")
+        db.execute("DELETE FROM file_marks")
+
+
 def known_targets(db: Database) -> list[KnownTarget]:
     return [KnownTarget(*row) for row in db.query("SELECT id, identity, name FROM targets ORDER BY id")]
 
