@@ -62,7 +62,7 @@ def resolve(fields: dict[str, int], locale: Locale) -> int:
     Where fields disagree, the last complete way of naming the day or the hour wins.
     """
     hour = fields.get("H", 0)
-    if "H" not in fields or _rank(fields, "Ka") > _rank(fields, "H"):
+    if "H" not in fields or ("K" in fields and _rank(fields, "Ka") > _rank(fields, "H")):
         hour = fields.get("K", 0) + 12 * fields.get("a", 0)
     seconds = (hour * 60 + fields.get("m", 0)) * 60 + fields.get("s", 0)
     return _day(fields, locale) * DAY + seconds * 1000 + fields.get("S", 0)
@@ -74,11 +74,13 @@ def _rank(fields: dict[str, int], letters: str) -> int:
 
 
 def _day(fields: dict[str, int], locale: Locale) -> int:
-    if _rank(fields, "Y") > _rank(fields, "y"):
+    if "Y" in fields and _rank(fields, "Y") > _rank(fields, "y"):
         return day_in_week(day_number(fields["Y"], 1, 1), fields.get("w", 1), fields.get("E"), locale)
     year, month = fields.get("y", 1970), fields.get("M", 1)
     if fields.get("G") == 0:
         year = 1 - year
+    if "d" in fields and fields.keys().isdisjoint("wWFD"):
+        return day_number(year, month, fields["d"])
     way = "d"
     for ways in (("d", "wE", "WE", "FE", "D"), ("w", "W", "F", "E")):
         if _rank(fields, best := max(ways, key=lambda letters: _rank(fields, letters))) >= 0:

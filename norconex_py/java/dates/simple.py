@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import tzinfo
+from typing import NamedTuple
 
 from norconex_py.java.dates import calendar, zones
 from norconex_py.java.dates.letters import Field, bad_pattern, is_epoch, parse_epoch, tokens
@@ -11,9 +12,43 @@ from norconex_py.java.dates.zones import NamedTime
 
 _LETTERS = "GyYMLwWDdFEuaHkKhmsSzZX"
 _BLANKS = re.compile(r"[ \t]*")
-_NUMBER = re.compile(r"-?\d{1,30}")
+_NUMBER = re.compile(r"[ \t]*(-?\d{1,30})")
+_SAME_FIELD = {"k": "H", "h": "K", "u": "E", "L": "M"}
 _GMT_OFFSET = re.compile(r"(?i:GMT)(?:([+-])(1\d|2[0-3]|0?\d):([0-5]\d)|(?![+-]))|([+-])([01]\d|2[0-3])([0-5]\d)")
 _ISO_OFFSETS = [re.compile(rf"Z|([+-])([01]\d|2[0-3]){minutes}") for minutes in ("()", r"([0-5]\d)", r":([0-5]\d)")]
+
+
+class _NameReader:
+    """Finds the longest month, day or era name at a place in a text, in any letter case."""
+
+    def __init__(self, names: Names, also: list[tuple[str, ...]], loose_dot: bool, dot_follows: bool) -> None:
+        self._names, self._loose_dot, self._dot_follows = names, loose_dot, dot_follows
+        stems = [(name.lower().removesuffix("."), value) for row in [*names, *also] for value, name in enumerate(row)]
+        self._values = dict(sorted(stems))
+        self._sizes = sorted({len(stem) for stem in self._values if stem}, reverse=True)
+
+    def read(self, text: str, at: int) -> tuple[int, int] | None:
+        rest = text[at : at + 40].lower()
+        for size in self._sizes:
+            if (stem := rest[:size]) in self._values:
+                value, size = self._values[stem], len(stem)
+                takes_dot = rest.startswith(".." if self._dot_follows else ".", size) and (
+                    self._names.short[value].lower() == stem + "."
+                    or (self._loose_dot and stem != self._names.full[value].lower())
+                )
+                return value, at + size + takes_dot
+        return None
+
+
+class _Step(NamedTuple):
+    """A field of a pattern, with all that can be known about it before there is a date."""
+
+    letter: str
+    width: int
+    names: tuple[str, ...] | None
+    name_reader: _NameReader | None
+    bounded: bool
+    """The width binds only a number that touches the next number."""
 
 
 class SimpleDateFormat:
@@ -34,6 +69,9 @@ class SimpleDateFormat:
             if letter == "X" and width > 3:
                 raise bad_pattern(self.pattern, "X can stand at most three times in a row")
         self._month_alone = len(fields) == 1
+        self._rare_letters = any(field.letter in "YwWDF" for field in fields)
+        following = [*self._tokens[1:], ""]
+        self._steps = [self._step(token, after) for token, after in zip(self._tokens, following, strict=False)]
 
     @property
     def zone(self) -> tzinfo:
@@ -48,19 +86,21 @@ class SimpleDateFormat:
         offset = zones.offset_of(when)
         numbers = self._numbers(millis + offset)
         parts = []
-        for token in self._tokens:
-            if isinstance(token, str):
-                parts.append(token)
-            elif token.letter == "z":
-                parts.append(zones.zone_name(when, self._locale.name, full=token.width >= 4))
-            elif token.letter in "ZX":
-                parts.append(_offset_text(offset, token))
-            elif names := self._names(token):
-                width = token.width if token.letter in "MLE" else 1
-                parts.append(names.of_width(width)[numbers[token.letter] - (token.letter in "ML")])
+        for step in self._steps:
+            if isinstance(step, str):
+                parts.append(step)
+                continue
+            letter, width, names, _, _ = step
+            if names:
+                parts.append(names[numbers[letter] - (letter in "ML")])
+            elif letter == "z":
+                parts.append(zones.zone_name(when, self._locale.name, full=width >= 4))
+            elif letter in "ZX":
+                parts.append(_offset_text(offset, letter, width))
             else:
-                number = numbers[token.letter]
-                parts.append(f"{number % 100 if token in (('y', 2), ('Y', 2)) else number:0{token.width}}")
+                parts.append(
+                    str(numbers[letter] % 100 if width == 2 and letter in "yY" else numbers[letter]).zfill(width)
+                )
         return "".join(parts)
 
     def parse(self, text: str) -> int | None:
@@ -70,27 +110,46 @@ class SimpleDateFormat:
         fields: dict[str, int] = {}
         zone: NamedTime | int | None = None
         at, short_year = 0, ""
-        for token, following in zip(self._tokens, [*self._tokens[1:], ""], strict=True):
-            if isinstance(token, str):
-                if not text.startswith(token, at):
+        for step in self._steps:
+            if isinstance(step, str):
+                if not text.startswith(step, at):
                     return None
-                at += len(token)
+                at += len(step)
                 continue
-            start = blanks.end() if (blanks := _BLANKS.match(text, at)) else at
-            if token.letter in "zZX":
-                if not (read_zone := self._read_zone(token, text, start)):
+            letter, width, _, name_reader, bounded = step
+            if letter in "zZX":
+                if not (read_zone := self._read_zone(letter, width, text, at)):
                     return None
                 zone, at = read_zone
                 continue
-            if not (read := self._read(token, following, text, at, start)):
-                return None
-            value, at = read
-            if token.letter in "yY" and token.width <= 2 and at - start == 2 and text[start] != "-":
-                short_year = token.letter
-            letter, value = _calendar_field(token.letter, value)
+            if name_reader:
+                if not (name := name_reader.read(text, at)):
+                    return None
+                value, at = name[0] + (letter in "ML"), name[1]
+            else:
+                end = at + width if bounded else len(text)
+                if end > len(text) or not (number := _NUMBER.match(text, at, end)):
+                    return None
+                value, at = (int(number[1]) + 2**31) % 2**32 - 2**31, number.end()
+                if letter in "yY" and width <= 2 and len(number[1]) == 2 and number[1][0] != "-":
+                    short_year = letter
+            if letter in _SAME_FIELD:
+                letter, value = _SAME_FIELD[letter], _counted_from_zero(letter, value)
             fields.pop(letter, None)
             fields[letter] = value
         return self._recent_instant(fields, zone, short_year) if short_year else self._instant(fields, zone)
+
+    def _step(self, token: Field | str, following: Field | str) -> _Step | str:
+        if isinstance(token, str):
+            return token
+        if names := self._names(token):
+            locale = self._locale
+            also = [*locale.months, *locale.months_alone] if token.letter in "ML" else []
+            # Java's releases disagree on whether abbreviations end with a dot in other locales, so it is optional.
+            reader = _NameReader(names, also, locale.name != "en_US", str(following).startswith("."))
+            return _Step(*token, names.of_width(token.width if token.letter in "MLE" else 1), reader, False)
+        bounded = isinstance(following, Field) and following.letter not in "zZX" and not self._names(following)
+        return _Step(*token, None, None, bounded)
 
     def _names(self, field: Field) -> Names | None:
         locale = self._locale
@@ -101,19 +160,13 @@ class SimpleDateFormat:
     def _numbers(self, wall: int) -> dict[str, int]:
         days, millis = divmod(wall, calendar.DAY)
         year, month, day = calendar.civil(days)
-        week_year, week = calendar.week_date(days, self._locale)
         hour, weekday = millis // 3_600_000, calendar.weekday(days)
-        return {
+        numbers = {
             "G": int(year > 0),
             "y": year if year > 0 else 1 - year,
-            "Y": week_year,
             "M": month,
             "L": month,
-            "w": week,
-            "W": (days - calendar.first_week(calendar.day_number(year, month, 1), self._locale)) // 7 + 1,
-            "D": days - calendar.day_number(year, 1, 1) + 1,
             "d": day,
-            "F": (day + 6) // 7,
             "E": weekday,
             "u": weekday + 1,
             "a": hour // 12,
@@ -125,41 +178,22 @@ class SimpleDateFormat:
             "s": millis // 1000 % 60,
             "S": millis % 1000,
         }
+        if self._rare_letters:
+            numbers["Y"], numbers["w"] = calendar.week_date(days, self._locale)
+            numbers["W"] = (days - calendar.first_week(calendar.day_number(year, month, 1), self._locale)) // 7 + 1
+            numbers["D"] = days - calendar.day_number(year, 1, 1) + 1
+            numbers["F"] = (day + 6) // 7
+        return numbers
 
-    def _read(self, field: Field, following: Field | str, text: str, at: int, start: int) -> tuple[int, int] | None:
-        """A field's value and where it ends. Only a number may start after blanks."""
-        if names := self._names(field):
-            return self._read_name(field, names, text, at, dot_follows=str(following).startswith("."))
-        end = at + field.width  # The width binds only a number that touches the next number.
-        if isinstance(following, str) or following.letter in "zZX" or self._names(following):
-            end = len(text)
-        found = _NUMBER.match(text, start, end) if end <= len(text) else None
-        return ((int(found[0]) + 2**31) % 2**32 - 2**31, found.end()) if found else None
-
-    def _read_name(self, field: Field, names: Names, text: str, at: int, dot_follows: bool) -> tuple[int, int] | None:
-        is_month = field.letter in "ML"
-        choices = [names.full, names.short]
-        if is_month:
-            choices += [*self._locale.months, *self._locale.months_alone]
-        rest = text[at : at + 40].lower()
-        # Java's releases disagree on whether abbreviations end with a dot in other locales, so it is optional.
-        loose_dot = self._locale.name != "en_US"
-        stems = [(name.lower().removesuffix("."), value) for row in choices for value, name in enumerate(row)]
-        size, value = max(((len(stem), value) for stem, value in stems if rest.startswith(stem)), default=(0, 0))
-        if not size:
-            return None
-        dotted = names.short[value].lower() == rest[: size + 1]
-        if loose_dot and rest[:size] != names.full[value].lower():
-            dotted = True
-        dots = len(rest[size:]) - len(rest[size:].lstrip("."))
-        return value + is_month, at + size + (dotted and dots > dot_follows)
-
-    def _read_zone(self, field: Field, text: str, at: int) -> tuple[NamedTime | int, int] | None:
-        found = (_ISO_OFFSETS[field.width - 1] if field.letter == "X" else _GMT_OFFSET).match(text, at)
+    def _read_zone(self, letter: str, width: int, text: str, at: int) -> tuple[NamedTime | int, int] | None:
+        at = blanks.end() if (blanks := _BLANKS.match(text, at)) else at
+        found = (_ISO_OFFSETS[width - 1] if letter == "X" else _GMT_OFFSET).match(text, at)
         if not found:
-            named = field.letter != "X" and text[at : at + 3].upper() != "GMT"
+            named = letter != "X" and text[at : at + 3].upper() != "GMT"
             return zones.find_name(text, at, self.zone, self._locale.name) if named else None
-        sign, hours, minutes = (*filter(None, found.groups()), "0", "0", "0")[:3]
+        if not found.lastindex:
+            return 0, found.end()
+        sign, hours, minutes = (*filter(None, found.groups()), "0")[:3]
         return (int(hours) * 60 + int(minutes)) * (-60_000 if sign == "-" else 60_000), found.end()
 
     def _instant(self, fields: dict[str, int], zone: NamedTime | int | None) -> int:
@@ -180,22 +214,15 @@ class SimpleDateFormat:
         return self._instant(fields, zone)
 
 
-def _calendar_field(letter: str, value: int) -> tuple[str, int]:
-    match letter:
-        case "k":
-            return "H", 0 if value == 24 else value
-        case "h":
-            return "K", 0 if value == 12 else value
-        case "u":
-            return "E", value - 1
-        case "L":
-            return "M", value
-    return letter, value
+def _counted_from_zero(letter: str, value: int) -> int:
+    if letter == "u":
+        return value - 1
+    return 0 if (letter, value) in (("k", 24), ("h", 12)) else value
 
 
-def _offset_text(offset: int, field: Field) -> str:
-    if field.letter == "Z":
+def _offset_text(offset: int, letter: str, width: int) -> str:
+    if letter == "Z":
         return zones.format_offset(offset, "")
     if not offset:
         return "Z"
-    return zones.format_offset(offset, ":" * (field.width == 3))[: 3 if field.width == 1 else None]
+    return zones.format_offset(offset, ":" * (width == 3))[: 3 if width == 1 else None]
