@@ -1,9 +1,8 @@
 """The default link extractor."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from norconex_py.discovery import markup, zones
 from norconex_py.discovery.extractor import (
@@ -49,14 +48,14 @@ class LinkTag:
             raise ValueError("A tag needs a name.")
         wanted = (self.url_attribute or "").strip()
         self._name = wanted.lower()
+        self.reads_text = not wanted
         self._pattern = Pattern(wanted, ignore_case=True) if wanted and not _PLAIN_NAME.fullmatch(wanted) else None
 
-    @property
-    def reads_text(self) -> bool:
-        return not self._name
-
-    def reads(self, name: str) -> bool:
-        return name == self._name if self._pattern is None else self._pattern.fullmatch(name) is not None
+    def holders(self, names: Collection[str]) -> list[str]:
+        """Those of an element's attributes that hold a URL."""
+        if self._pattern is None:
+            return [self._name] if self._name in names else []
+        return list(filter(self._pattern.fullmatch, names))
 
 
 def _default_tags() -> list[LinkTag]:
@@ -64,13 +63,8 @@ def _default_tags() -> list[LinkTag]:
     return [LinkTag(name=name, url_attribute=url_attribute) for name, url_attribute in pairs.items()]
 
 
-class _Target(NamedTuple):
-    """A link as a start tag gives it."""
-
-    href: str | None
-    """None if the element's text holds it."""
-    fields: Fields
-    has_text: bool = False
+_Target = tuple[str | None, Fields, bool]
+"""What a start tag says: the link (None if the element's text holds it), its fields, and whether to add its text."""
 
 
 @component(HTTP + "link.impl.HtmlLinkExtractor")
@@ -168,19 +162,19 @@ class HtmlLinkExtractor(TextExtractor):
         rel = attributes.get("rel")
         if rel and kind == "a" and not self.ignore_nofollow and markup.has_token(rel[1], "nofollow"):
             return ()
-        targets = []
+        targets: list[_Target] = []
         for tag in self._tags.get(kind, ()):
             if tag.reads_text:
-                targets.append(_Target(None, self._fields(name, None, attributes)))
+                targets.append((None, self._fields(name, None, attributes), False))
             elif kind == "meta":
                 if markup.value_of(attributes, "http-equiv").lower() == "refresh":
                     href = markup.refresh_target(markup.value_of(attributes, "content"))
-                    targets.append(_Target(href, self._fields(kind, "content", attributes)))
+                    targets.append((href, self._fields(kind, "content", attributes), False))
             else:
-                for key in filter(tag.reads, attributes):
+                for key in tag.holders(attributes):
                     fields = self._fields(name, attributes[key][0], attributes)
                     for href in _hrefs_in(kind, key, markup.value_of(attributes, key)):
-                        targets.append(_Target(href, fields, kind == "a" and not self.ignore_link_data))
+                        targets.append((href, fields, kind == "a" and not self.ignore_link_data))
         return tuple(targets)
 
     def _fields(self, tag: str, holder: str | None, attributes: dict[str, tuple[str, str]]) -> Fields:
@@ -190,11 +184,11 @@ class HtmlLinkExtractor(TextExtractor):
             title = attributes["title"][1] if "title" in attributes and tag in ("a", "A") else None
             place = "meta.http-equiv.refresh" if tag == "meta" else f"{tag}.{holder}"
             return link_fields([(LINK_TAG, place if holder else tag), (LINK_TITLE, title)])
-        own = ((LINK_TAG, tag), (LINK_ATTRIBUTE, holder)) if holder else ((LINK_TAG, tag),)
-        if holder and len(attributes) == 1:
-            return own
-        others = [(f"{LINK_ATTRIBUTE}.{name}", value) for name, value in attributes.values() if name != holder]
-        return own + link_fields(others)
+        fields = [(LINK_TAG, tag), (LINK_ATTRIBUTE, holder)] if holder else [(LINK_TAG, tag)]
+        for name, value in attributes.values():
+            if name != holder and (kept := value.strip()):
+                fields.append((f"{LINK_ATTRIBUTE}.{name}", kept[:MAX_LINK_FIELD_LENGTH]))
+        return tuple(fields)
 
 
 @component(HTTP + "link.impl.GenericLinkExtractor")

@@ -14,10 +14,10 @@ HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.w
 _FLAGS = re.ASCII | re.IGNORECASE
 # Only `>` or the end of the text can follow this, so a match never backtracks and no text is scanned twice.
 _ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+)[^>=]*+)*"""
-_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""", _FLAGS)
+_ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""", re.ASCII)
 _COMMENT_END = re.compile("--!?>")
 _SCRIPT_END = re.compile(r"</script[\s/>]", _FLAGS)
-_NEXT_ANCHOR_TAG = re.compile(r"</?a[\s/>]", _FLAGS)
+_NEXT_ANCHOR_TAG = re.compile(r"</?[aA][\s/>]", re.ASCII)
 _NOT_TEXT = re.compile(r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script\s*>|\Z)|<[^<>]*>", _FLAGS | re.DOTALL)
 _ENTITY = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9A-Fa-f]{1,8}|([A-Za-z][A-Za-z0-9]{1,31}));")
 _REFRESH = re.compile(r"\s*+(?:[0-9.]++[\s;,]++(?:url\s*+=)?|[^a-z]*+url\s*+=)\s*+(.+)", _FLAGS | re.DOTALL)
@@ -30,11 +30,11 @@ class TagFinder:
         self._names = frozenset(name.lower() for name in names)
         choices = "|".join(map(re.escape, sorted(self._names | {"script"})))
         # Testing the first letter rules most tags out sooner than the choices would.
-        initials = re.escape("".join(sorted({name[0] for name in self._names} | {"s", "!"})))
+        letters = "".join(sorted({name[0] for name in self._names} | {"s", "!"}))
+        initials = re.escape(letters + letters.upper())
         comment = "" if in_comments else "|!--"
-        self._search = re.compile(
-            rf"<(?=[{initials}])(?:({choices})(?=[\s/>])({_ATTRIBUTES})(>|\Z){comment})", _FLAGS
-        ).search
+        pattern = rf"<(?=[{initials}])(?:((?i:{choices}))(?=[\s/>])({_ATTRIBUTES})(>|\Z){comment})"
+        self._search = re.compile(pattern, re.ASCII).search
 
     def find(self, source: str) -> Iterator[tuple[str, str, int]]:
         """Each tag's name and attributes as written, and where the tag ends."""

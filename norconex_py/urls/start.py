@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from norconex_py.model.declare import attribute, items, origin_of, settings
@@ -47,7 +48,7 @@ class StartUrls:
         """Every start URL but the sitemaps, as written. A file that cannot be read is a ConfigError."""
         yield from _without_blanks(self.urls)
         for path in self.urls_files:
-            yield from (line for line in _without_blanks(self._lines(path)) if not line.startswith("#"))
+            yield from self._listed_in(path)
         for provider in self.providers:
             yield from _without_blanks(provider.start_urls())
 
@@ -61,23 +62,22 @@ class StartUrls:
                 yield Problem(Severity.WARNING, f'The start URL "{url}" has no valid scheme and host.', origin, remedy)
         for path in self.urls_files:
             try:
-                path.open("rb").close()
-            except OSError as error:
+                if next(self._listed_in(path), None) is None:
+                    yield Problem(Severity.WARNING, f"The urlsFile {path} holds no URL.", origin)
+            except ConfigError as error:
                 # Only a warning, as a script may write the list between the check and the run.
-                yield self._unreadable(path, error, Severity.WARNING)
+                yield replace(error.problems[0], severity=Severity.WARNING)
         if self.include_subdomains and not self.stay_on_domain:
             message = "includeSubdomains limits nothing without stayOnDomain: links to any host are followed."
             yield Problem(Severity.NOTICE, message, origin)
 
-    def _lines(self, path: Path) -> Iterator[str]:
+    def _listed_in(self, path: Path) -> Iterator[str]:
         try:
-            yield from _read_lines(path)
+            yield from (line for line in _without_blanks(_read_lines(path)) if not line.startswith("#"))
         except OSError as error:
-            raise ConfigError(self._unreadable(path, error, Severity.ERROR)) from None
-
-    def _unreadable(self, path: Path, error: OSError, severity: Severity) -> Problem:
-        message = f"Cannot read the urlsFile {path}: {error.strerror or error}."
-        return Problem(severity, message, origin_of(self), f"Check the path: it stands for {path.absolute()}.")
+            message = f"Cannot read the urlsFile {path}: {error.strerror or error}."
+            remedy = f"Check the path: it stands for {path.absolute()}."
+            raise ConfigError(Problem(Severity.ERROR, message, origin_of(self), remedy)) from None
 
 
 def _without_blanks(urls: Iterable[str]) -> Iterator[str]:

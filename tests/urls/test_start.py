@@ -42,6 +42,11 @@ def test_a_list_is_streamed_up_to_a_line_that_is_no_url(tmp_path, line):
         next(urls)
 
 
+def test_an_empty_list_draws_a_warning(tmp_path):
+    (tmp_path / "seeds").write_text("# Export failed\n")
+    assert "holds no URL" in str(next(StartUrls(urls_files=[tmp_path / "seeds"]).check()))
+
+
 def test_check_names_what_cannot_work(tmp_path):
     start = StartUrls(urls=["example.com", "http://a/"], urls_files=[tmp_path / "absent"], include_subdomains=True)
     url, file, subdomains = map(str, start.check())
