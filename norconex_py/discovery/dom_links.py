@@ -18,6 +18,7 @@ from norconex_py.discovery.extractor import (
 )
 from norconex_py.java import dom
 from norconex_py.java.dom import Extract
+from norconex_py.java.dom.text import is_text
 from norconex_py.java.selectors import Selector
 from norconex_py.model.declare import HTTP, attribute, component, element, items, settings, text
 from norconex_py.model.document import Document, Link
@@ -39,7 +40,8 @@ MARKUP_TYPES = markup.HTML_TYPES | {
 }
 _BASES = Selector("base[href]")
 _TIKA_HOLDERS = {"a": "href", "link": "href", "img": "src", "iframe": "src"}
-_TIKA_ELEMENTS = Selector("a, link, img, iframe, meta")
+_TIKA_ELEMENTS = Selector("a, head > link, img, iframe, meta")
+_NOFRAMES = Selector("noframes")
 
 
 class Parser(Enum):
@@ -140,7 +142,7 @@ class DOMLinkExtractor(TextExtractor):
 
 @component(HTTP + "link.impl.TikaLinkExtractor")
 class TikaLinkExtractor(Extractor):
-    """Finds the links that Apache Tika reports: in `a`, `link`, `img` and `iframe` tags, and in a meta refresh."""
+    """Finds the links that Apache Tika reports: `a`, `img`, `iframe`, the head's `link` tags, a meta refresh."""
 
     default_types = markup.HTML_TYPES
 
@@ -154,6 +156,12 @@ class TikaLinkExtractor(Extractor):
     def find_links(self, doc: Document) -> Iterator[Link]:
         tree = dom.wrap(doc.html, doc.reference)
         base = _base_of(tree)
+        yield from self._links_in(tree, base)
+        for fallback in _NOFRAMES.select(tree):
+            source = "".join(child for child in fallback.children if isinstance(child, str))
+            yield from self._links_in(dom.parse(source), base)
+
+    def _links_in(self, tree: dom.Document, base: Base) -> Iterator[Link]:
         for found, depth in zones.nesting(_TIKA_ELEMENTS.select(tree)):
             if found.name == "meta":
                 href = markup.refresh_target(found.attr("content")) if _is_refresh(found) else ""
@@ -166,12 +174,22 @@ class TikaLinkExtractor(Extractor):
     def _fields(self, found: dom.Element, *, with_text: bool) -> Fields:
         if self.ignore_link_data or found.name == "meta":
             return ()
-        holder, title = _TIKA_HOLDERS[found.name], found.get("title")
-        words = None
-        if with_text and found.name in ("a", "img"):
-            words = found.text() or " ".join(inner.attr("alt") for inner in found.walk() if inner.name == "img")
+        holder = _TIKA_HOLDERS[found.name]
+        title = found.get("title") if found.name == "a" else None
+        words = "".join(_words_in(found)) if with_text and found.name != "iframe" else None
         if self.field_names is FieldNames.NORCONEX2:
             tag = f"{found.name}.{holder}" if found.name in ("a", "img") else None
             return link_fields([(LINK_TAG, tag), (LINK_TEXT, words), (LINK_TITLE, title)])
         own = [(LINK_TAG, found.name), (LINK_ATTRIBUTE, holder), (LINK_TEXT, words)]
         return link_fields([*own, (f"{LINK_ATTRIBUTE}.title", title), (f"{LINK_ATTRIBUTE}.rel", found.get("rel"))])
+
+
+def _words_in(root: dom.Element) -> Iterator[str]:
+    """The text as it was written, with each image's `alt` in its place."""
+    pending: list[dom.Element | str] = [root]
+    while pending:
+        node = pending.pop()
+        if not isinstance(node, str):
+            pending += [node.attr("alt")] if node.name == "img" else reversed(node.children)
+        elif is_text(node):
+            yield node

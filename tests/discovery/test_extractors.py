@@ -75,6 +75,14 @@ def test_tika():
     }
 
 
+def test_tika_reads_images_as_words_and_looks_into_noframes():
+    html = "<a href=/1>Tom &amp;  <b>Jerry</b> <img src=/2 alt=Logo title=T></a><link href=/3><noframes><a href=/4>"
+    found = links("TikaLinkExtractor", html)
+    assert list(found) == ["/1", "/2", "/4"]
+    assert found["/1"]["text"] == "Tom &  Jerry Logo"
+    assert found["/2"] == {"tag": "img", "attr": "src", "text": "Logo"}
+
+
 def test_tika_of_norconex_2():
     found = links(OLD + "TikaLinkExtractor", PAGE, "<contentTypes>text/plain</contentTypes>", content_type="text/plain")
     assert found["/e/a?x=1&y"] == {"tag": "a.href", "text": "First page", "title": "T"}
