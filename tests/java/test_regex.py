@@ -231,6 +231,12 @@ def test_a_runaway_match_is_stopped_and_named(use):
         use(Pattern(r"(a|a)+\1$", time_limit=0.02), "a" * 60 + "b")
 
 
+@pytest.mark.parametrize("count", [255, 256, 257, 1000])
+@pytest.mark.parametrize("source", ["a", r"\Ga", "(?<=^|a)a"])
+def test_many_matches_are_each_found_once(source, count):
+    assert [found.start() for found in Pattern(source).finditer("a" * count)] == list(range(count))
+
+
 @given(syntax.map("".join), short_text)
 def test_any_pattern_is_refused_or_matches_in_order(source, text):
     try:

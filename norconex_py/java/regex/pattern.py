@@ -5,6 +5,7 @@ import time
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any, TypeAlias
 
 import regex
@@ -20,6 +21,8 @@ TIME_LIMIT = 2.0
 TIME_PER_CHARACTER = 5e-6
 # On a shorter text, handing the interpreter to another thread costs far more than the match.
 _LONG_TEXT = 10_000
+_BATCH = 256
+_TIME_PER_BATCH = 2e-5
 
 _LETTERS = {
     "ignore_case": "i",
@@ -90,21 +93,23 @@ class Pattern:
         """Every match that repeated calls of `find()` give. They share one time limit."""
         text = self._prepared(text)
         compiled, left, start = self._compiled, self._limit(text), 0
+        # Python would look for a longer match where an empty one was found. Java moves on, so those come singly.
+        count = _BATCH if self._after_empty is None else 1
         while start <= len(text):
             if left <= 0:
                 raise self._too_slow(text)
             began = time.thread_time()
             try:
-                found = compiled.search(text, start, concurrent=False, timeout=left)
+                batch = list(islice(compiled.finditer(text, start, concurrent=False, timeout=left), count))
             except (TimeoutError, MemoryError):
                 raise self._too_slow(text) from None
-            if found is None:
+            # Only searching is timed, and a text with very many matches is not slow.
+            left -= time.thread_time() - began - _TIME_PER_BATCH
+            yield from batch
+            if len(batch) < count:
                 return
-            left -= time.thread_time() - began
-            yield found
-            # Python would look for a longer match where an empty one was found. Java moves on.
-            empty = found.start() == found.end()
-            start = found.end() + empty
+            empty = batch[-1].start() == batch[-1].end()
+            start = batch[-1].end() + empty
             compiled = (empty and self._after_empty) or self._compiled
 
     def replacement(self, source: str) -> Replacement:
