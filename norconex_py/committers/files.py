@@ -177,7 +177,3 @@ class TreeFileCommitter(FileCommitter):
 
     def has_fields(self, operation: Operation) -> bool:
         return not operation.delete or self.layout is Layout.NORCONEX3
-
-
-def trimmed_text(operation: Operation) -> str:
-    return operation.content.strip(JAVA_WHITE_SPACE).decode("utf-8", "replace")

@@ -4,7 +4,7 @@ import json
 import re
 from typing import ClassVar
 
-from norconex_py.committers.files import TreeFileCommitter, trimmed_text
+from norconex_py.committers.files import JAVA_WHITE_SPACE, TreeFileCommitter
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
 
@@ -27,7 +27,7 @@ def document_of(operation: Operation, *, with_fields: bool = True) -> dict[str, 
     if with_fields:
         document["metadata"] = dict(operation.metadata.items())
     if not operation.delete:
-        document["content"] = trimmed_text(operation)
+        document["content"] = operation.content.strip(JAVA_WHITE_SPACE).decode("utf-8", "replace")
     return document
 
 

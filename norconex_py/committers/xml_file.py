@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import ClassVar
 
-from norconex_py.committers.files import Layout, TreeFileCommitter, trimmed_text
+from norconex_py.committers.files import JAVA_WHITE_SPACE, Layout, TreeFileCommitter
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
 
@@ -53,9 +53,18 @@ class XMLFileCommitter(TreeFileCommitter):
                         joined = _escape("\0".join(value.replace("\0", " ") for value in values))
                     pieces += opening, joined.replace("\0", "</meta>" + opening), "</meta>"
             pieces.append(f"{middle}</metadata>")
-        text = trimmed_text(operation)
-        if text or (self.layout is Layout.NORCONEX2 and not operation.delete):
-            pieces += middle, "<content>", _escape(text), "</content>"
-        pieces.append(f"{outer}</{tag}>")
-        xml = "".join(pieces).replace("\ufffe", " ").replace("\uffff", " ")
-        return xml.encode("utf-8", "replace").translate(_CONTROLS_TO_SPACES)
+        head, content = "".join(pieces).encode("utf-8", "replace"), _content(operation)
+        if content or (self.layout is Layout.NORCONEX2 and not operation.delete):
+            head = b"%b%b<content>%b</content>" % (head, middle.encode(), content)
+        xml = (head + f"{outer}</{tag}>".encode()).translate(_CONTROLS_TO_SPACES)
+        return xml.replace(b"\xef\xbf\xbe", b" ").replace(b"\xef\xbf\xbf", b" ") if b"\xef" in xml else xml
+
+
+def _content(operation: Operation) -> bytes:
+    """Escaped as bytes, which is several times quicker than as text that is not ASCII."""
+    data = operation.content.strip(JAVA_WHITE_SPACE)
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        data = data.decode("utf-8", "replace").encode()
+    return data.replace(b"&", b"&amp;").replace(b"<", b"&lt;").replace(b">", b"&gt;").replace(b"\r", b"&#13;")

@@ -201,7 +201,7 @@ class Courier:
             return
         problems = {each.entry.id: problem for each, problem in outcomes if problem}
         sent = [(each.operation, each.id_fields) for each, problem in outcomes if each.operation and not problem]
-        upserts = [(one.reference, json.dumps(fields) if fields else None) for one, fields in sent if not one.delete]
+        upserts = {one.reference: json.dumps(ids) if ids else None for one, ids in sent if not one.delete}
         deletes = [one.reference for one, _ in sent if one.delete]
         mark = None if self._files is None else write_mark(self._files.unfinished(), self._crawl.work_dir)
         with self._db.transaction():

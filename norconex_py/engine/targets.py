@@ -89,6 +89,6 @@ def mark_committed(db: Database, committers: Sequence[Committer], work_dir: Path
     rest = iter(references)
     with db.transaction():
         ids, _ = register(db, {target.identity: str(target) for target in targets_of(committers, work_dir)})
-        while rows := [(reference, None) for reference in islice(rest, 10_000)]:
+        while rows := dict.fromkeys(islice(rest, 10_000)):
             for target in ids.values():
                 Queue(db, target).record_upserts(rows)

@@ -1,8 +1,9 @@
 """The outbox's tables: the operations that wait for each target, and the ledger of what each has accepted."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from itertools import chain, islice
 from typing import NamedTuple
 
 from norconex_py.store.database import Database
@@ -23,7 +24,7 @@ TABLES = (
 )
 
 _NO_PARTITION = -1
-_VALUES_PER_QUERY = 500
+_ROWS_PER_STATEMENT = 190
 
 
 class Action(IntEnum):
@@ -115,6 +116,16 @@ def register(db: Database, names: Mapping[str, str]) -> tuple[dict[str, int], li
     return ids, inherited
 
 
+def _in_bulk(rows: Iterable[Sequence[object]], place: str = "?") -> Iterator[tuple[str, list[object]]]:
+    """Placeholders and values for many rows a statement.
+
+    `execute_many` gives up the GIL at each row, and keeps the store locked while it waits to get it back.
+    """
+    rest = iter(rows)
+    while some := list(islice(rest, _ROWS_PER_STATEMENT)):
+        yield ", ".join([place] * len(some)), list(chain.from_iterable(some))
+
+
 class Queue:
     """One target's operations in the order that they were added. With a partition, only that partition's."""
 
@@ -126,32 +137,28 @@ class Queue:
 
     def add(self, rows: Iterable[tuple[int, int, str, str, bytes]]) -> None:
         """Each row is an `Entry` without its id."""
-        self._db.execute_many(
-            "INSERT INTO outbox (target, part, action, size, reference, fields, content) "
-            f"VALUES ({self._target:d}, {self._part:d}, ?, ?, ?, ?, ?)",
-            rows,
-        )
+        for places, values in _in_bulk(rows, f"({self._target:d}, {self._part:d}, ?, ?, ?, ?, ?)"):
+            sql = f"INSERT INTO outbox (target, part, action, size, reference, fields, content) VALUES {places}"
+            self._db.execute(sql, values)
 
     def oldest(self, count: int, max_bytes: int) -> list[Entry]:
         """The next waiting entries: at least one, and no reference twice."""
         waiting = f"FROM outbox WHERE {self._mine} AND status = 0"
-        seen: set[str] = set()
-        last = None
-        for number, size, reference in self._db.query(
-            f"SELECT id, size, reference {waiting} ORDER BY id LIMIT ?", (count,)
-        ):
-            max_bytes -= size
-            if reference in seen or (seen and max_bytes < 0):
-                break
-            seen.add(reference)
-            last = number
+        [(last, first_too_many)] = self._db.query(
+            f"""SELECT MAX(id), MIN(CASE WHEN nth > 1 OR (total > ? AND total > size) THEN id END) FROM (
+                SELECT id, size, SUM(size) OVER (ORDER BY id) AS total,
+                    ROW_NUMBER() OVER (PARTITION BY reference ORDER BY id) AS nth
+                FROM (SELECT id, size, reference {waiting} ORDER BY id LIMIT ?) AS oldest) AS counted""",
+            (max_bytes, count),
+        )
         if last is None:
             return []
-        sql = f"SELECT id, action, size, reference, fields, content {waiting} AND id <= ? ORDER BY id"
-        return list(map(Entry._make, self._db.query(sql, (last,))))
+        sql = f"SELECT id, action, size, reference, fields, content {waiting} AND id < ? ORDER BY id"
+        return list(map(Entry._make, self._db.query(sql, (first_too_many or last + 1,))))
 
-    def remove(self, ids: Collection[int]) -> None:
-        self._db.execute_many("DELETE FROM outbox WHERE id = ?", [(number,) for number in ids])
+    def remove(self, ids: Iterable[int]) -> None:
+        for places, values in _in_bulk(zip(ids)):
+            self._db.execute(f"DELETE FROM outbox WHERE id IN ({places})", values)
 
     def fail(self, problems: Mapping[int, str], status: Status) -> None:
         now = time.time()
@@ -161,10 +168,9 @@ class Queue:
         )
 
     def supersede_failures(self, references: Iterable[str]) -> None:
-        self._db.execute_many(
-            f"DELETE FROM outbox WHERE target = {self._target:d} AND reference = ? AND status > 0",
-            [(reference,) for reference in references],
-        )
+        for places, values in _in_bulk(zip(references)):
+            sql = f"DELETE FROM outbox WHERE target = {self._target:d} AND status > 0 AND reference IN ({places})"
+            self._db.execute(sql, values)
 
     def requeue(self, *, ignored_too: bool) -> None:
         """Failed entries wait again. They keep their places, ahead of anything newer."""
@@ -212,26 +218,23 @@ class Queue:
     def held(self, references: Sequence[str]) -> dict[str, str | None]:
         """Those of the references that the target holds, each with the fields that identify it there."""
         found: dict[str, str | None] = {}
-        for start in range(0, len(references), _VALUES_PER_QUERY):
-            some = references[start : start + _VALUES_PER_QUERY]
-            places = ", ".join("?" * len(some))
-            sql = f"SELECT reference, id_fields FROM ledger WHERE target = ? AND reference IN ({places})"
-            found.update(self._db.query(sql, (self._target, *some)))
+        for places, values in _in_bulk(zip(references)):
+            sql = f"SELECT reference, id_fields FROM ledger WHERE target = {self._target:d} AND reference IN ({places})"
+            found.update(self._db.query(sql, values))
         return found
 
-    def record_upserts(self, rows: Iterable[tuple[str, str | None]]) -> None:
-        self._db.execute_many(
-            f"INSERT INTO ledger (target, reference, id_fields) VALUES ({self._target:d}, ?, ?) "
-            "ON CONFLICT (target, reference) DO UPDATE SET id_fields = excluded.id_fields "
-            "WHERE excluded.id_fields IS NOT NULL",
-            rows,
-        )
+    def record_upserts(self, id_fields: Mapping[str, str | None]) -> None:
+        for places, values in _in_bulk(id_fields.items(), f"({self._target:d}, ?, ?)"):
+            self._db.execute(
+                f"INSERT INTO ledger (target, reference, id_fields) VALUES {places} "
+                "ON CONFLICT (target, reference) DO UPDATE SET id_fields = excluded.id_fields "
+                "WHERE excluded.id_fields IS NOT NULL",
+                values,
+            )
 
     def record_deletes(self, references: Iterable[str]) -> None:
-        self._db.execute_many(
-            f"DELETE FROM ledger WHERE target = {self._target:d} AND reference = ?",
-            [(reference,) for reference in references],
-        )
+        for places, values in _in_bulk(zip(references)):
+            self._db.execute(f"DELETE FROM ledger WHERE target = {self._target:d} AND reference IN ({places})", values)
 
     def marks(self) -> list[str]:
         """How far the target's unfinished files were written when it was last acknowledged."""

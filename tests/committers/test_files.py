@@ -13,6 +13,7 @@ from norconex_py.committers.json_file import JSONFileCommitter
 from norconex_py.committers.json_lines import JSONLinesCommitter
 from norconex_py.committers.reading import read_output
 from norconex_py.committers.xml_file import XMLFileCommitter
+from norconex_py.java.strings import trim
 from norconex_py.model.commits import Operation, TargetError
 from norconex_py.model.diagnostics import ConfigError
 from norconex_py.model.metadata import Metadata
@@ -146,6 +147,7 @@ def test_xml_keeps_every_character_that_it_can_hold(operation, indent):
 
     entry = ElementTree.fromstring(whole(XMLFileCommitter(indent=indent), operation))[1]
     assert entry.findtext("reference") == kept(operation.reference)
+    assert entry.findtext("content", "") == kept(trim(operation.text))
     assert [(meta.get("name"), meta.text or "") for meta in entry.iter("meta")] == [
         (kept(name), kept(value)) for name, values in operation.metadata.items() for value in values
     ]
