@@ -12,6 +12,7 @@ from norconex_py.model.declare import attribute, items, settings
 from norconex_py.model.document import Document
 from norconex_py.model.matching import Method, Restriction, TextMatcher
 from norconex_py.model.metadata import CONTENT_TYPE
+from norconex_py.model.nesting import within_depth
 
 XML_TYPES = (
     "application/atom+xml",
@@ -74,6 +75,8 @@ class Selecting(Decoding):
 
     def parse(self, markup: str, url: str = "") -> dom.Document:
         """The tree of a field's value, or of any other text."""
+        if self.parser is Parser.HTML:
+            markup = within_depth(as_jsoup_reads(markup))
         return dom.parse(markup, self.parser.value, url, legacy=self.legacy_dom)
 
     def _content_tree(self, doc: Document, text: str) -> dom.Document:

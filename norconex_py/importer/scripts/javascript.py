@@ -10,7 +10,8 @@ from norconex_py.model.document import Document
 log = logging.getLogger(__name__)
 
 # Comments, strings and regular expressions come first in the patterns below, to be stepped over.
-_NOT_CODE = r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[(,=:!&|]\s*/(?![/*])(?:\\.|[^/\\\n])+/"""
+_NOT_CODE = r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|"""
+_NOT_CODE += r"(?:[(,=:;!&|]|\A)\s*/(?![/*])(?:\\.|[^/\\\n])+/"
 _NEEDS_JAVA = re.compile(
     _NOT_CODE + r"|(?<![\w$.])(?P<name>Java\s*\.\s*(?:type|extend|super)|Packages\.[\w.]+"
     r"|(?:javax?|org|com)(?:\.[a-z]\w*)+\.[A-Z]\w*|importPackage|importClass|JavaImporter)\b"

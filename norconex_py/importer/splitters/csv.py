@@ -76,7 +76,7 @@ class CsvSplitter(Handler):
         for column in filter(None, [self.reference_column, *self.content_columns]):
             if not _pick(header, header, [column]):
                 log.warning(
-                    '%s: %s has no column "%s". Its first row reads as %.200s. Check separatorCharacter and linesToSkip.',
+                    '%s: %s has no column "%s". Its columns are %.200s. Check separatorCharacter and linesToSkip.',
                     *(describe(self), doc.reference, column, header),
                 )
 

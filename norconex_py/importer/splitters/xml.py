@@ -5,6 +5,7 @@ from html import escape
 from typing import ClassVar
 from xml.parsers import expat
 
+from norconex_py.importer.failures import UnreadableError
 from norconex_py.importer.handler import Handler
 from norconex_py.importer.markup import XML_TYPES, only_types
 from norconex_py.importer.splitters.piece import Piece, came_from
@@ -56,7 +57,7 @@ class _Copier:
                 yield from self._done
                 self._done.clear()
         except expat.ExpatError as error:
-            raise ValueError(f"The XML cannot be split: {error}.") from None
+            raise UnreadableError(f"The XML cannot be split: {error}.") from None
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         self._open.append(tag)

@@ -32,10 +32,14 @@ class DOMDeleteTransformer(MarkupHandler):
         for selection in self.selections:
             for element in selection.selector.select(tree):
                 element.remove()
-        if self.indent or self.legacy_dom:
+        if not (tree.altered or self.indent):
+            return
+        # The shared parse is changed in place and stays the document's, which saves a copy and a new parse.
+        rest = None if self.indent else tree.apply_removals()
+        if rest is None:
             doc.text = tree.outer_html()
-        elif tree.altered:
-            doc.text = tree.plain_html()
+        else:
+            doc.html = rest
 
 
 @settings

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from norconex_py.importer.failures import LimitError, UnreadableError
 from norconex_py.importer.handler import Handler
 from norconex_py.importer.markup import only_types
 from norconex_py.model.body import Body
@@ -133,7 +134,7 @@ class ImageTransformer(Handler):
             try:
                 source = PIL.Image.open(file, formats=sorted(set(_FORMATS.values())))
             except PIL.UnidentifiedImageError:
-                raise ValueError("The content is not an image in a known format.") from None
+                raise UnreadableError("The content is not an image in a known format.") from None
             _check_size(*source.size)
             transparent = source.has_transparency_data and target not in ("JPEG", "BMP")
             image = self._transform(source.convert("RGBA" if transparent else "RGB"))
@@ -153,11 +154,11 @@ class ImageTransformer(Handler):
         if self.crop and (part := self.crop.dimension):
             left, top = self.crop.x, self.crop.y
             if not (0 <= left < image.width and 0 <= top < image.height):
-                raise ValueError(f"The crop starts outside the image, which is {image.width}x{image.height}.")
+                raise UnreadableError(f"The crop starts outside the image, which is {image.width}x{image.height}.")
             image = image.crop((left, top, min(left + part.width, image.width), min(top + part.height, image.height)))
         return image
 
 
 def _check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise ValueError(f"An image of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels.")
+        raise LimitError(f"An image of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels.")

@@ -42,7 +42,7 @@ VOID = _names("""
     track wbr
 """)
 PREFORMATTED = _names("plaintext pre textarea title")
-HOLDS_DATA = _names("iframe noembed noframes script style xmp")
+HOLDS_DATA = _names("script style")
 BOOLEAN_ATTRIBUTES = _names("""
     allowfullscreen async autofocus checked compact declare default defer disabled formnovalidate hidden inert ismap
     itemscope multiple muted nohref noresize noshade novalidate nowrap open readonly required reversed seamless selected

@@ -1,7 +1,7 @@
 """Elements and documents.
 
-An HTML tree is a view of a lexbor tree that is filled in only where it is looked at, and that never changes the
-lexbor tree, so one parse can serve many readers. Nothing here recurses: pages nest without limit.
+An HTML tree is a view of a lexbor tree that is filled in only where it is looked at, and that leaves the
+lexbor tree as it is, so one parse can serve many readers. Nothing here recurses: pages nest without limit.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
 
-from norconex_py.java.dom import printer, text
+from norconex_py.java.dom import printer, quick_text, text
 from norconex_py.java.dom.kinds import HOLDS_DATA, Comment, Data, Declaration
 from norconex_py.java.strings import trim
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _CLASS_NAME = re.compile(r"\S+", re.ASCII)
 _NEEDS_ESCAPE = re.compile(r"[^\w-]")
+_ESSENTIAL = ("html", "head", "body")
 
 
 class Position(NamedTuple):
@@ -108,6 +109,11 @@ class Element:
 
     def text(self) -> str:
         """All the text, with white space folded."""
+        document = self.document
+        if self._source is not None and not document.altered and not text.keeps_spaces(self.parent, document.legacy):
+            quick = quick_text.from_markup(self._source.html or "", document.legacy)
+            if quick is not None:
+                return quick
         return text.folded(self)
 
     def own_text(self) -> str:
@@ -132,7 +138,7 @@ class Element:
         element = self
         while True:
             own_id = element.get("id")
-            if own_id and not _NEEDS_ESCAPE.search(own_id) and self.document.ids[own_id] <= 1:
+            if own_id and (self.document.legacy or not _NEEDS_ESCAPE.search(own_id)) and self.document.ids[own_id] <= 1:
                 steps.append("#" + own_id)
                 break
             steps.append(element._step())
@@ -208,32 +214,32 @@ class Document(Element):
         """How many elements have each id."""
         return Counter(element.get("id") for element in self.candidates("[id]"))
 
+    @property
+    def searchable(self) -> bool:
+        """Whether lexbor sees all of the tree. It does not look inside templates."""
+        return self.lexbor is not None and not self._has_templates
+
     @cached_property
     def _has_templates(self) -> bool:
-        return self.lexbor is not None and self.lexbor.css_first("template") is not None
+        return self.lexbor is not None and b"<template" in self.lexbor.raw_html.lower()
 
     def candidates(self, css: str | None) -> Iterator[Element]:
         """In document order, at least the elements that match a CSS selector. Lexbor finds them when it can."""
-        if css is None or self.lexbor is None or self._has_templates:  # Lexbor does not look inside templates.
+        if css is None or self.lexbor is None or self._has_templates:
             return self.walk()
-        found = map(self._view, self.lexbor.css(css))
+        found: Iterator[Element] = map(self._view, self.lexbor.css(css))
+        if "," in css:  # Lexbor reports an element once for each member of a list that it matches.
+            found = iter(dict.fromkeys(found))
         return self._still_attached(found) if self.altered else found
 
-    def plain_html(self) -> str:
-        """All the markup, without JSoup's indentation if it is HTML. Lexbor writes it, many times faster."""
-        if self.lexbor is None or self._has_templates:
-            return self.outer_html()
-        copy = self.lexbor.clone()
-        twins = {}
-        # The copy has the same elements in the same order.
-        for tag in {node.tag or "" for node in self._removed}:
-            pairs = zip(self.lexbor.tags(tag), copy.tags(tag), strict=True)
-            twins.update({node.mem_id: twin for node, twin in pairs})
-        if any(node.mem_id not in twins or node.tag == "html" for node in self._removed):
-            return self.outer_html()
+    def apply_removals(self) -> LexborHTMLParser | None:
+        """Takes the removed elements out of the lexbor tree too, and returns that; None if it cannot be done."""
+        if self.lexbor is None or self._has_templates or any(node.tag in _ESSENTIAL for node in self._removed):
+            return None
         for node in self._removed:
-            twins[node.mem_id].decompose(recursive=False)
-        return copy.html or ""
+            node.decompose(recursive=False)
+        self._removed.clear()
+        return self.lexbor
 
     def forget(self, element: Element) -> None:
         """Notes that an element is about to be removed."""

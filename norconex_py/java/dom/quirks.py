@@ -20,20 +20,16 @@ _QUIRK = re.compile(
     _FLAGS,
 )
 _HEAD = re.compile(r"<head[\s>]", _FLAGS)
-_NOT_FOR_HEAD = re.compile(r"<(?!!--|/?(?:link|meta|style)\b)", _FLAGS)
-_RARE = re.compile(r"<(?:!\[CDATA\[|noscript|NOSCRIPT|NoScript)")
-_VOID_TAG = re.compile(rf"<(?:{'|'.join(sorted(VOID))})[\s/]", _FLAGS)
+_FOR_HEAD = re.compile(r"<!--.*?(?:-->|\Z)|<(?:link|meta)\b[^<>]*+>|<style\b.*?(?:</style>|\Z)", _FLAGS)
+_SELF_CLOSING = re.compile("/>")  # Quicker than `str.split`, as ">" is so common.
 
 
 def _may_have_quirks(markup: str) -> bool:
-    """A look that is ten times quicker than the rewrite, and that clears most pages."""
-    start = 0
-    while (end := markup.find("/>", start)) >= 0:
-        opening = markup.rfind("<", start, end)
-        if opening < 0 or not _VOID_TAG.match(markup, opening):
+    """A look that is much quicker than the rewrite, and that clears most pages."""
+    for before in _SELF_CLOSING.split(markup)[:-1]:
+        if before.rpartition("<")[2].partition(" ")[0] not in VOID:
             return True
-        start = end + 2
-    return _RARE.search(markup) is not None
+    return "<![CDATA[" in markup or "<noscript" in markup or "<NOSCRIPT" in markup
 
 
 def as_jsoup_reads(markup: str) -> str:
@@ -41,7 +37,7 @@ def as_jsoup_reads(markup: str) -> str:
     that holds an image. The standard would swallow the page, hide the text, and move the rest of the head."""
     if not _may_have_quirks(markup):
         return markup
-    in_body = False
+    in_body, head = False, _HEAD.search(markup)
 
     def rewrite(found: re.Match[str]) -> str:
         nonlocal in_body
@@ -50,8 +46,8 @@ def as_jsoup_reads(markup: str) -> str:
         if found["cdata"] is not None:
             return html.escape(found["cdata"], quote=False)
         if found["start"] and not in_body:
-            if _HEAD.search(markup, 0, found.start()):
-                return f"<{found['start']}{_NOT_FOR_HEAD.sub('&lt;', found['fallback'])}"
+            if head and head.start() < found.start() and found.end() < len(markup):
+                return f"<{found['start']}{''.join(_FOR_HEAD.findall(found['fallback']))}"
             in_body = True
         in_body |= bool(found["body"])
         return found[0]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from norconex_py.java.dom.nodes import Element
 
 SPACES = re.compile(r"[ \t\n\f\r]{2,}|[\t\n\f\r]")
+_RUNS = re.compile("  +")
 
 
 def is_text(node: object) -> bool:
@@ -23,7 +24,9 @@ def fold(content: str) -> str:
     """Makes one space of each run of white space, no-break spaces included, and drops invisible characters."""
     if not content.isascii():
         content = content.replace("\xa0", " ").replace("\u200b", "").replace("\xad", "")
-    return SPACES.sub(" ", content)
+    # Quicker than SPACES on text that is mostly words.
+    content = content.replace("\n", " ").replace("\t", " ").replace("\r", " ").replace("\f", " ")
+    return _RUNS.sub(" ", content)
 
 
 def keeps_spaces(element: Element | None, legacy: bool) -> bool:

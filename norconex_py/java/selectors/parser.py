@@ -17,8 +17,9 @@ MAX_DEPTH = 100
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6}) ?|(.))", re.DOTALL)
 _NAME = r"(?:[\w-]|\\[0-9a-fA-F]{1,6} ?|\\.)+"
 _PLAIN = re.compile(r"[a-z][a-z0-9_-]*", re.ASCII | re.IGNORECASE)
+_PLAIN_VALUE = re.compile(r"[\w./:#-]+", re.ASCII)
 _TEXTS: dict[str, Callable[[Element], str]] = {
-    "": text.folded,
+    "": Element.text,
     "own": partial(text.folded, deep=False),
     "wholetext": text.whole,
     "wholeowntext": partial(text.whole, deep=False),
@@ -36,10 +37,11 @@ class SelectorError(ValueError):
 
 
 class Query(NamedTuple):
-    """A test, and plain CSS that selects at least the elements which pass it."""
+    """A test, and plain CSS that selects at least the elements which pass it; if `exact`, no others."""
 
     test: Test
     css: str | None = None
+    exact: bool = False
 
 
 class Parser:
@@ -56,9 +58,9 @@ class Parser:
             choices.append(self._chain())
         narrowed = [choice.css for choice in choices if choice.css]
         usable = len(narrowed) == len(choices) and ":matchtext" not in self._text.lower()
-        # Lexbor would report an element once for each member of a bare list that it matches.
-        css = narrowed[0] if len(narrowed) == 1 else f":is({','.join(narrowed)})"
-        return Query(conditions.any_of([choice.test for choice in choices]), css if usable else None)
+        css = ",".join(narrowed)
+        exact = usable and all(choice.exact for choice in choices)
+        return Query(conditions.any_of([choice.test for choice in choices]), css if usable else None, exact)
 
     def _error(self, problem: str) -> SelectorError:
         return SelectorError(f'Bad selector "{self._whole[:200]}": {problem}.')
@@ -76,7 +78,7 @@ class Parser:
         while found := self._take(r"\s*([>+~])\s*|\s++(?!,)"):
             self._depth += 1
             own = self._compound()
-            query = Query(conditions.all_of([own.test, conditions.related(found[1] or " ", query.test)]), own.css)
+            query = _combine(query, found[1] or " ", own)
         self._depth = outer_depth
         return query
 
@@ -88,18 +90,19 @@ class Parser:
             parts.append(self._simple())
         css = [part.css for part in parts if part.css]
         # A tag name can only come first in CSS.
-        narrowed = "".join(piece for place, piece in enumerate(css) if place == 0 or piece.startswith("["))
-        return Query(conditions.all_of([part.test for part in parts]), narrowed or None)
+        usable = [piece for place, piece in enumerate(css) if place == 0 or piece.startswith("[")]
+        exact = len(usable) == len(parts) and all(part.exact for part in parts)
+        return Query(conditions.all_of([part.test for part in parts]), "".join(usable) or None, exact)
 
     def _simple(self) -> Query:
         if found := self._take(f"#({_NAME})"):
             wanted = _unescape(found[1])
             css = f'[id="{wanted}"]' if _PLAIN.fullmatch(wanted) else "[id]"
-            return Query(lambda element, _: element.get("id") == wanted, css)
+            return Query(lambda element, _: element.get("id") == wanted, css, css != "[id]")
         if found := self._take(rf"\.({_NAME})"):
             wanted = _unescape(found[1]).lower()
-            css = f'[class*="{wanted}" i]' if _PLAIN.fullmatch(wanted) else "[class]"
-            return Query(lambda element, _: wanted in map(str.lower, element.class_names()), css)
+            css = f'[class~="{wanted}"i]' if _PLAIN.fullmatch(wanted) else "[class]"
+            return Query(lambda element, _: wanted in map(str.lower, element.class_names()), css, css != "[class]")
         if found := self._take(rf"(?:(\*|{_NAME})\|)?({_NAME}|\*)"):
             return _tag(found[1] and _unescape(found[1]).lower(), _unescape(found[2]).lower())
         if self._take(r"\["):
@@ -132,7 +135,7 @@ class Parser:
         if not operator and (key.startswith("^") or key == "*"):
             return Query(lambda element, _: any(own.lower().startswith(key[1:]) for own in element.attributes))
         if not operator:
-            return Query(lambda element, _: element.get(key) is not None, css)
+            return Query(lambda element, _: element.get(key) is not None, css, css is not None)
         if operator == "~=":
             pattern = self._pattern(value)
             return Query(lambda element, _: (own := element.get(key)) is not None and bool(pattern.search(own)), css)
@@ -143,6 +146,8 @@ class Parser:
         if operator == "!=":
             return Query(lambda element, _: element.attr(key).lower() != wanted)
         compare = _COMPARISONS[operator]
+        if css and _PLAIN_VALUE.fullmatch(wanted):
+            css = f'[{key}{"*=" if operator == "=" else operator}"{wanted}"i]'  # JSoup trims before it compares.
         return Query(lambda element, _: (own := element.get(key)) is not None and compare(own.lower(), wanted), css)
 
     def _pseudo(self, name: str, argument: str) -> Test:
@@ -196,6 +201,14 @@ class Parser:
             raise self._error(str(error).removesuffix(".")) from None
 
 
+def _combine(before: Query, combinator: str, own: Query) -> Query:
+    test = conditions.all_of([own.test, conditions.related(combinator, before.test)])
+    # Lexbor knows nothing of removed siblings, and it backtracks: it is given one descendant step at most.
+    if before.css and own.css and (combinator == ">" or (combinator == " " and " " not in before.css)):
+        return Query(test, before.css + combinator + own.css, before.exact and own.exact)
+    return Query(test, own.css)
+
+
 def _tag(prefix: str | None, name: str) -> Query:
     if name == "*":
         start = "" if prefix in (None, "*") else f"{prefix}:"
@@ -203,7 +216,8 @@ def _tag(prefix: str | None, name: str) -> Query:
     if prefix == "*":
         return Query(lambda element, _: element.name == name or element.name.endswith(f":{name}"))
     full = f"{prefix}:{name}" if prefix else name
-    return Query(lambda element, _: element.name == full, full if _PLAIN.fullmatch(full) else None)
+    plain = _PLAIN.fullmatch(full) is not None
+    return Query(lambda element, _: element.name == full, full if plain else None, plain)
 
 
 def _unescape(name: str) -> str:

@@ -13,7 +13,7 @@ class Selector:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self._test, self._css = Parser(source).parse()
+        self._test, self._css, self._exact = Parser(source).parse()
 
     @classmethod
     def from_text(cls, source: str) -> "Selector":
@@ -32,8 +32,10 @@ class Selector:
         return self._test(element, Scope(element.document))
 
     def _matches(self, root: Element) -> Iterator[Element]:
-        # Lexbor only narrows the search. The verdict is always ours, so both paths agree.
-        candidates = root.document.candidates(self._css) if root is root.document else root.walk()
+        document = root.document
+        candidates = document.candidates(self._css) if root is document else root.walk()
+        if self._exact and root is document and document.searchable:
+            return candidates
         test, scope = self._test, Scope(root)
         return (element for element in candidates if test(element, scope))
 

@@ -1,0 +1,52 @@
+"""An element's text, read from the markup that lexbor writes for it. That is far quicker than walking its nodes.
+
+Such markup is regular: `<` and `>` occur only in tags, comments and raw text, and text has four entities.
+"""
+
+import re
+
+from norconex_py.java.dom.kinds import BLOCK, PREFORMATTED
+from norconex_py.java.dom.text import SPACES, fold
+from norconex_py.java.strings import trim
+
+_BLOCKS = "|".join(sorted(BLOCK))
+_SPECIAL = re.compile(r"<(?:!--|pre|script|style|te|title|iframe|no[ef]|xmp|plaintext)")
+_IRREGULAR = re.compile(r"<(?:template|xmp|plaintext|(?:iframe|noembed|noframes)[^>]*+>(?!</(?:iframe|no[ef])))")
+_HIDDEN = re.compile(r"<!--.*?-->|<(script|style)(?: [^>]*+)?>.*?</\1>", re.DOTALL)
+_PREFORMATTED = re.compile(rf"(<({'|'.join(sorted(PREFORMATTED))})[ >].*?</\2>)", re.DOTALL)
+_BREAK = re.compile(rf"<(?:/(?:{_BLOCKS})>(?=[^<])|(?:br|{_BLOCKS})(?: [^>]*+)?>)")
+_LEGACY_BREAK = re.compile(rf"<(?:br|{_BLOCKS})(?: [^>]*+)?>")
+_TAG = re.compile(r"<[^>]*+>")
+
+
+def from_markup(markup: str, legacy: bool) -> str | None:
+    """What `text.folded` gives, or None where only a walk can tell."""
+    if not _SPECIAL.search(markup):
+        return trim(_flowing(markup, legacy))
+    if _IRREGULAR.search(markup):
+        return None
+    first, *rest = _PREFORMATTED.split(_HIDDEN.sub(lambda found: "<hr><i>" if found[1] else "<i>", markup))
+    text = _flowing(first, legacy)
+    for kept, tag, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        kept = kept[kept.index(">") + 1 : -len(f"</{tag}>")]
+        if "<" in kept and (legacy or _BREAK.search(kept) or "<textarea" in kept):
+            return None
+        if tag in BLOCK and not text.endswith(" "):
+            text += " "
+        text += _plain(kept)
+        after = _flowing(after if legacy else f"</{tag}>{after}", legacy)
+        text += after.removeprefix(" ") if text.endswith(" ") else after
+    return trim(text)
+
+
+def _flowing(markup: str, legacy: bool) -> str:
+    if legacy:
+        return SPACES.sub(" ", _plain(_LEGACY_BREAK.sub(" ", markup)))
+    return fold(_plain(_BREAK.sub(" ", markup)))
+
+
+def _plain(markup: str) -> str:
+    text = _TAG.sub("", markup)
+    if "&" in text:
+        text = text.replace("&nbsp;", "\xa0").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return text
