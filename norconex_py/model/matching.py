@@ -113,9 +113,13 @@ class TextMatcher:
         """The text with its match replaced. Only the `regex` method gives `$1` and `\\` a meaning."""
         if self.pattern is None or replacement is None:
             return text
+        subject = strings.trim(text) if self.trim else text
+        if self.method is Method.BASIC and not self.ignore_case and not self.ignore_diacritic:
+            if self.partial:
+                return subject.replace(self.pattern, replacement, -1 if self.replace_all else 1)
+            return replacement if subject == self.pattern else text
         if self.method is not Method.REGEX:
             replacement = quote_replacement(replacement)
-        subject = strings.trim(text) if self.trim else text
         if not self.partial:
             return self.regex.replace_first(subject, replacement) if self._test(subject) else text
         return (self.regex.replace_all if self.replace_all else self.regex.replace_first)(subject, replacement)

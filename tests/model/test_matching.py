@@ -130,3 +130,5 @@ def test_the_shortcuts_agree_with_the_regular_expression(pattern, method, flags,
     for subject in (text, pattern, pattern.swapcase(), text + pattern):
         found = built.regex.search(subject) if built.partial else built.regex.fullmatch(subject)
         assert built.matches(subject) is (found is not None)
+        if found:
+            assert built.replace(subject, "$") == built.regex.replace_first(subject, r"\$")
