@@ -60,7 +60,8 @@ def check_start_urls(collector: CollectorConfig, root: Node, problems: Problems)
             problems.warning(message, origin_of(start) or node.source, "Add <startURLs><url>.")
         # A user's class may need to be started before it can answer.
         elif is_stateless([crawler.reference_filters, crawler.url_normalizers]):
-            _check_filters(crawler, node.ensure("startURLs").find_all("url"), problems)
+            urls = [url for group in node.find_all("startURLs") for url in group.find_all("url")]
+            _check_filters(crawler, urls, problems)
 
 
 def _check_filters(crawler: CrawlerConfig, urls: list[Node], problems: Problems) -> None:

@@ -12,11 +12,11 @@ from norconex_py.config.bindings import bindings_beside
 from norconex_py.config.checks import check_ids, check_root, check_start_urls
 from norconex_py.config.defaults import merge_defaults
 from norconex_py.config.dialects.norconex2 import open_self_closed
-from norconex_py.config.dialects.rules import Change, Edit, Generation
+from norconex_py.config.dialects.rules import Change, Edit, Fate, Generation
 from norconex_py.config.masking import masked_message
 from norconex_py.config.reading import read_config
 from norconex_py.config.registry import Registry
-from norconex_py.config.validation import violations
+from norconex_py.config.validation import Violation, violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
 from norconex_py.model.tree import Node, Source
@@ -180,23 +180,31 @@ def _binder(
 
 def _bind(binder: Binder, node: Node, kind: type, thorough: bool) -> Any:
     built = binder.bind_root(node, kind)
-    for problem in violations(binder.bound, binder.edit.generation, thorough=thorough):
-        binder.problems.add(problem)
+    _report(violations(binder.bound, thorough=thorough), binder.edit)
     return built
+
+
+def _report(found: list[Violation], edit: Edit) -> None:
+    """As in Norconex, a violation stops 3.x, while 2.x runs without what is at fault."""
+    for violation in found:
+        source = (violation.child or violation.holder).source
+        if edit.generation == 3:
+            edit.problems.error(violation.message, source, violation.remedy)
+        else:
+            edit.problems.warning(f"{violation.message} It is ignored.", source, violation.remedy)
+            edit.changes.append(Change(source, violation.subject, Fate.NO_EFFECT, violation.message))
+            violation.remove()
 
 
 def _check_overridden(nodes: list[Node], binder: Binder, thorough: bool) -> None:
     """Defaults that no crawler keeps must be well spelt, as in Norconex, but need not be complete."""
     from norconex_py.config.crawler import CrawlerConfig
 
-    generation = binder.edit.generation
-    trial = Binder(Edit(generation, Problems()), binder.registry)
+    trial = Binder(Edit(binder.edit.generation, Problems()), binder.registry)
     trial.bind_root(Node("crawler", {"id": "defaults"}, "", nodes, nodes[0].source), CrawlerConfig)
-    for problem in [
-        *violations(trial.bound, generation, thorough=thorough),
-        *(c.problem for c in trial.unknown_classes),
-    ]:
-        binder.problems.add(problem)
+    _report(violations(trial.bound, thorough=thorough), binder.edit)
+    for unknown in trial.unknown_classes:
+        binder.problems.add(unknown.problem)
 
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:

@@ -50,7 +50,7 @@ def masked_tree(tree: Node, declared: Iterable[tuple[Node, str | None]], from_en
             return MASK
         for value in sought:
             text = text.replace(value, MASK)
-        return _masked_urls(text)
+        return _masked_urls(mask_secrets(text))
 
     def copy(node: Node) -> Node:
         attrs = {name: hide(node, name, value) for name, value in node.attrs.items()}

@@ -1,24 +1,51 @@
 """Checks each element against the schema type of the class that it was bound to."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from lxml import etree
 
-from norconex_py.config.dialects.rules import Generation
-from norconex_py.config.options import IGNORABLE, Option, is_object, options_of
+from norconex_py.config.options import IGNORABLE, is_object, options_of
 from norconex_py.model.declare import Place
-from norconex_py.model.diagnostics import Problem, Severity, did_you_mean
+from norconex_py.model.diagnostics import did_you_mean
 from norconex_py.model.tree import Node
 
 XS = "{http://www.w3.org/2001/XMLSchema}"
+_MAX_NAMES_OFFERED = 12
 
 
-def violations(
-    bound: Sequence[tuple[Node, type]], generation: Generation, *, thorough: bool = False
-) -> Iterator[Problem]:
-    """Elements, attributes and text that have no place. Values are checked as they are read.
+class Violation(NamedTuple):
+    """A child or an attribute that has no place in `holder`; with neither, its text."""
 
-    xmlschema finds every violation, but takes a good part of a second to import. So unless `thorough` is set,
+    holder: Node
+    child: Node | None = None
+    attribute: str | None = None
+    remedy: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return f"<{self.child.tag}>" if self.child else f'"{self.attribute}"' if self.attribute else "Text"
+
+    @property
+    def message(self) -> str:
+        if self.attribute:
+            return f"<{self.holder.tag}> has no attribute {self.subject}."
+        return f"{self.subject} does not belong in <{self.holder.tag}>."
+
+    def remove(self) -> None:
+        if self.child:
+            self.holder.remove(self.child)
+        elif self.attribute:
+            self.holder.attrs.pop(self.attribute, None)
+        # What is left must not pass for self-closed.
+        if not (self.child or self.attribute) or self.holder.self_closed:
+            self.holder.text = ""
+
+
+def violations(bound: Sequence[tuple[Node, type]], *, thorough: bool = False) -> list[Violation]:
+    """Values are not looked at here: they are checked as they are read.
+
+    xmlschema finds every violation, but takes a third of a second to set up. So unless `thorough` is set,
     libxml2, which stops at an element's first, is asked beforehand whether there is any.
     """
     names = {cls: f"class{index}" for index, cls in enumerate(dict.fromkeys(cls for _, cls in bound))}
@@ -28,33 +55,32 @@ def violations(
     for node, cls in bound:
         _copy(node, etree.SubElement(document, names[cls]), cls, nodes)
     if not thorough and etree.XMLSchema(schema).validate(document):
-        return
+        return []
     import xmlschema
 
     validator = xmlschema.XMLSchema10(etree.tostring(schema, encoding="unicode"), validation="skip")
-    severity = Severity.ERROR if generation == 3 else Severity.WARNING
-    for error in validator.iter_errors(document):  # type: ignore[arg-type]
-        yield from _explain(error, nodes, severity)
+    source: Any = document
+    errors: list[Any] = list(validator.iter_errors(source))
+    return [violation for error in errors for violation in _explain(error, nodes[error.elem])]
 
 
 def _schema(names: dict[type, str]) -> etree._Element:
+    """Only the classes in use are in it: building one for them all would take a second."""
     schema = etree.Element(XS + "schema", nsmap={"xs": XS[1:-1]})
-    root = _choice(etree.SubElement(etree.SubElement(schema, XS + "element", name="config"), XS + "complexType"))
+    root = _choice(_declare(schema, "config"))
     for cls, name in names.items():
         options = options_of(cls)
-        has_text = any(option.place is Place.TEXT for option in options)
-        body = _type(root, name, mixed=has_text)
-        choice = _choice(body)
-        wrappers: dict[str, etree._Element] = {}
-        for option in options:
-            if option.within and option.within not in wrappers:
-                wrappers[option.within] = _choice(_type(choice, option.within))
-            if option.place in (Place.ELEMENT, Place.ITEMS):
-                _declare(wrappers[option.within] if option.within else choice, option)
+        body = _declare(root, name, has_text=any(option.place is Place.TEXT for option in options))
+        choices: dict[str | None, etree._Element] = {None: _choice(body)}
+        for within in dict.fromkeys(option.within for option in options if option.within):
+            choices[within] = _choice(_declare(choices[None], within))
+        placed = [option for option in options if option.place in (Place.ELEMENT, Place.ITEMS)]
+        for parent, tag in dict.fromkeys((option.within, tag) for option in placed for tag in option.kinds):
+            _declare(choices[parent], tag, has_text=True)
         attributes = {"class", *(option.name for option in options if option.place is Place.ATTRIBUTE)}
         if any(slot in cls.__mro__ for slot in IGNORABLE):
             attributes.add("ignore")
-        for attribute in attributes:
+        for attribute in sorted(attributes):
             etree.SubElement(body, XS + "attribute", name=attribute)
     for choice in schema.findall(f".//{XS}choice"):
         if not len(choice):
@@ -62,63 +88,52 @@ def _schema(names: dict[type, str]) -> etree._Element:
     return schema
 
 
-def _type(parent: etree._Element, name: str, *, mixed: bool = False) -> etree._Element:
+def _declare(parent: etree._Element, name: str, *, has_text: bool = False) -> etree._Element:
     element = etree.SubElement(parent, XS + "element", name=name)
-    return etree.SubElement(element, XS + "complexType", mixed=str(mixed).lower())
+    return etree.SubElement(element, XS + "complexType", mixed=str(has_text).lower())
 
 
 def _choice(parent: etree._Element) -> etree._Element:
     return etree.SubElement(parent, XS + "choice", minOccurs="0", maxOccurs="unbounded")
 
 
-def _declare(choice: etree._Element, option: Option) -> None:
-    for tag in option.kinds:
-        if not any(element.get("name") == tag for element in choice):
-            _type(choice, tag, mixed=True)
+def _copy(root: Node, copy: etree._Element, cls: type, nodes: dict[etree._Element, Node]) -> None:
+    """What is bound to a class of its own is left hollow, as it is checked in its turn. So is what is unknown."""
+    options = options_of(cls)
+    plain = {(option.within, tag) for option in options for tag, kind in option.kinds.items() if not is_object(kind)}
+    filled = plain | {(None, option.within) for option in options}
 
-
-def _copy(node: Node, element: etree._Element, cls: type | None, nodes: dict[etree._Element, Node]) -> None:
-    """What is bound to a class of its own is left hollow: it is checked in its turn."""
-    options = options_of(cls) if cls else ()
-    hollow = {(o.within, tag) for o in options for tag, kind in o.kinds.items() if is_object(kind)}
-
-    def fill(node: Node, element: etree._Element, within: str | None, depth: int) -> None:
+    def fill(node: Node, element: etree._Element) -> None:
         nodes[element] = node
         element.attrib.update(node.attrs)
         element.text = "text" if node.text and node.text.strip() else None
-        for child in node.children if depth < 3 else ():
-            copy = etree.SubElement(element, child.tag)
-            nodes[copy] = child
-            if (within, child.tag) not in hollow:
-                fill(child, copy, child.tag, depth + 1)
+        for child in node.children:
+            inner = etree.SubElement(element, child.tag)
+            if (None if node is root else node.tag, child.tag) in filled:
+                fill(child, inner)
 
-    fill(node, element, None, 0)
+    fill(root, copy)
 
 
-def _explain(error: object, nodes: dict[etree._Element, Node], severity: Severity) -> Iterator[Problem]:
-    from xmlschema import XMLSchemaChildrenValidationError, XMLSchemaValidationError
-    from xmlschema.validators import XsdAttributeGroup, XsdGroup
+def _explain(error: Any, node: Node) -> Iterator[Violation]:
+    from xmlschema import XMLSchemaChildrenValidationError
+    from xmlschema.validators import XsdAttributeGroup
 
-    assert isinstance(error, XMLSchemaValidationError)
-    node = nodes[error.elem]  # type: ignore[index]
-    outcome = "" if severity is Severity.ERROR else " It is ignored."
-    if isinstance(error, XMLSchemaChildrenValidationError) and isinstance(error.validator, XsdGroup):
+    if isinstance(error, XMLSchemaChildrenValidationError):
+        group: Any = error.validator
+        allowed = [element.name for element in group.iter_elements()]
         child = node.children[error.index]
-        allowed = [str(element.name) for element in error.validator.iter_elements()]
-        if child.tag not in allowed:
-            message = f"<{child.tag}> does not belong in <{node.tag}>.{outcome}"
-            yield Problem(severity, message, child.source, _advice(child.tag, allowed))
+        yield Violation(node, child=child, remedy=_advice(child.tag, allowed))
     elif isinstance(error.validator, XsdAttributeGroup):
         allowed = [name for name in error.validator if name]
+        offered = [name for name in allowed if name != "class"]
         for name in node.attrs:
             if name not in allowed:
-                message = f'<{node.tag}> has no attribute "{name}".{outcome}'
-                yield Problem(severity, message, node.source, _advice(name, sorted(set(allowed) - {"class"})))
-    elif node.text and node.text.strip():
-        yield Problem(severity, f"<{node.tag}> cannot hold text.{outcome}", node.source)
+                yield Violation(node, attribute=name, remedy=did_you_mean(name, allowed) or _advice(name, offered))
     else:
-        yield Problem(severity, f"<{node.tag}> is not valid: {error.reason}.", node.source)
+        yield Violation(node)
 
 
 def _advice(typed: str, allowed: list[str]) -> str | None:
-    return did_you_mean(typed, allowed) or (f"Expected {', '.join(allowed)}." if 0 < len(allowed) <= 12 else None)
+    listing = f"Expected {', '.join(allowed)}." if 0 < len(allowed) <= _MAX_NAMES_OFFERED else None
+    return did_you_mean(typed, allowed) or listing

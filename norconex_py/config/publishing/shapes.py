@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from norconex_py.config.options import IGNORABLE, Option, is_object, is_slot, op
 from norconex_py.config.publishing.inventory import class_doc, names_for, option_doc, short_name
 from norconex_py.config.registry import Registry, resolved_as
 from norconex_py.config.user_classes import ClassError
+from norconex_py.config.values import spellings_of
 from norconex_py.model.declare import Place
 
 
@@ -174,13 +176,24 @@ def _accept(shape: Shape, path: list[str]) -> None:
         for alternative in dict.fromkeys(shape.by_class.values()):
             _accept(alternative, path)
     elif step.startswith("@"):
-        shape.attributes[step[1:]] = Attribute(str, shape.attributes.get(step[1:], Attribute(doc=_OLD)).doc)
+        declared = shape.attributes.get(step[1:], Attribute(doc=_OLD))
+        shape.attributes[step[1:]] = Attribute(_offered(declared.kind) or str, declared.doc)
         if step != "@class":
             shape.text = shape.text or str  # The old forms have text where today's have a child.
-    elif step not in shape.children or not rest:
-        shape.children[step] = Child(ANYTHING, shape.children.get(step, Child(ANYTHING, _OLD)).doc)
     else:
-        child = shape.children[step]
-        if child.shape.text and child.shape is _leaf(child.shape.text):
-            child = shape.children[step] = child._replace(shape=Shape(f"{shape.name}.{step}", text=child.shape.text))
-        _accept(child.shape, rest)
+        child, doc = shape.children.get(step, (ANYTHING, _OLD))
+        if not rest:
+            offered = _offered(child.text)
+            child = Shape(f"{shape.name}.{step}", text=offered) if offered else ANYTHING
+        elif child.text and not child.attributes:  # A leaf, which other elements share.
+            child = Shape(f"{shape.name}.{step}", text=child.text)
+        shape.children[step] = Child(child, doc)
+        if rest:
+            _accept(child, rest)
+
+
+def _offered(kind: Any) -> tuple[str, ...] | None:
+    """As a type, a tuple is any text, for which editors offer these."""
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return tuple(spellings_of(kind))
+    return kind if isinstance(kind, tuple) else None

@@ -140,7 +140,7 @@ class _Writer:
         elif kind is bool:
             self._choice(kind, "boolean", ["true", "false"], [*map(_any_case, TRUE_WORDS + FALSE_WORDS), ""])
         elif isinstance(kind, tuple):
-            self._choice(kind, "className", list(kind), [".*"])
+            self._choice(kind, "suggestions", list(kind), [".*"])
         elif isinstance(kind, type) and issubclass(kind, Enum) and not hasattr(kind, "from_text"):
             patterns = map(_any_case, [*spellings_of(kind), *kind.__members__])
             self._choice(kind, kind.__name__, spellings_of(kind), [*dict.fromkeys(patterns), ""])

@@ -32,7 +32,7 @@ def collector(node: Node, edit: Edit) -> None:
     "<crawler>",
     accepts="@class committer crawlerListeners crawlDataStoreFactory crawlDataStoreEngine sitemapResolverFactory "
     "urlNormalizer urlNormalizers/urlNormalizer/@disabled ignoreCanonicalLinks keepOutOfScopeLinks keepMaxDepthLinks "
-    "metadataChecksummer/@disabled documentChecksummer/@disabled",
+    "metadataChecksummer/@disabled documentChecksummer/@disabled fetchHttpHead",
 )
 def crawler(node: Node, edit: Edit) -> None:
     node.attrs.pop("class", None)
