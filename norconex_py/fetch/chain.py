@@ -47,9 +47,9 @@ class HttpFetchers:
     def user_agent(self) -> str:
         """The first one that a fetcher is given. robots.txt is read for it."""
         for fetcher in self._chain:
-            headers = fetcher.headers if isinstance(fetcher, GenericHttpFetcher) else []
-            named = [header.value for header in headers if header.name.strip().lower() == "user-agent"]
-            if agent := named[-1] if named else getattr(fetcher, "user_agent", None):
+            options = fetcher.connection if isinstance(fetcher, GenericHttpFetcher) else None
+            named = [h.value for h in options.headers if h.name.strip().lower() == "user-agent"] if options else []
+            if agent := named[-1] if named else getattr(options or fetcher, "user_agent", None):
                 return str(agent)
         return DEFAULT_USER_AGENT
 

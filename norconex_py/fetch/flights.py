@@ -19,10 +19,14 @@ class Flight:
 
     __slots__ = ("_abort", "cut_off", "deadline", "key")
 
-    def __init__(self, key: str, deadline: float) -> None:
-        self.key, self.deadline = key, deadline
+    def __init__(self, key: str, seconds: float | None) -> None:
+        self.key = key
+        self.allow(seconds)
         self.cut_off = False
         self._abort: Callable[[], object] | None = None
+
+    def allow(self, seconds: float | None) -> None:
+        self.deadline = time.monotonic() + (seconds or float("inf"))
 
     def abort_by(self, abort: Callable[[], object] | None) -> None:
         """Say how another thread can make this one stop waiting."""
@@ -58,7 +62,7 @@ class Flights:
                     raise NoRoomError
             if self.closed:
                 raise InterruptedFetchError
-            flight = Flight(key, time.monotonic() + (seconds or float("inf")))
+            flight = Flight(key, seconds)
             self._flights.add(flight)
             self._counts[key] = self._counts.get(key, 0) + 1
             if not self._watched:

@@ -74,7 +74,7 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
         self._methods = {method.upper() for method in self.http_methods}
         if unknown := self._methods - {"GET", "HEAD", "POST"}:
             raise ValueError(f"httpMethods are GET, HEAD and POST, not {', '.join(sorted(unknown))}.")
-        self.resolver: Resolver = literal_resolver if self.proxy_url else system_resolver
+        self.resolver: Resolver = system_resolver
         self._lock = threading.Lock()
         self._session: _Session | None = None
         self._temp_dir: Path | None = None
@@ -85,7 +85,7 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
     def start(self, crawl: Crawl) -> None:
         self._start_sites, self._temp_dir, self._session = crawl.start_sites, crawl.temp_dir, None
         # A key that is missing should end the run here, not fail each page.
-        for login in (self.authentication, self.proxy_settings):
+        for login in (self.authentication, self.connection.proxy_settings):
             if login and login.credentials:
                 login.credentials.reveal_password()
 
@@ -120,6 +120,11 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
         return response
 
     @property
+    def connection(self) -> ConnectionOptions:
+        """The options in force."""
+        return self
+
+    @property
     def client(self) -> Client:
         return (self._session or self._open()).client
 
@@ -128,9 +133,11 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
             if self._session is None:
                 login, start = self.authentication or Authentication(), StartSites(self._start_sites)
                 named = [origin] if (origin := origin_or_none(login.url)) else []
-                guard = AddressGuard(start, self.resolver, allow_all=self.allow_private_addresses, configured=named)
+                options = self.connection
+                resolver = literal_resolver if options.proxy_url else self.resolver
+                guard = AddressGuard(start, resolver, allow_all=self.allow_private_addresses, configured=named)
                 scope, pinned = LoginScope(login.host, start), login.method is LoginMethod.NTLM
-                client = Client(self, guard, scope, self._judge, self._temp_dir, pinned=pinned)
+                client = Client(options, guard, scope, self._judge, self._temp_dir, pinned=pinned)
                 if login.method is LoginMethod.FORM:
                     self._session = _Session(client, FormLogin(login, client, self.max_redirects).send)
                 elif login.credentials.is_set:

@@ -174,6 +174,7 @@ def phantom(node: Node, edit: Edit) -> None:
     _default(node, "threadWait", "3 seconds")
     _default(node, "httpMethods", "GET, HEAD")
     _default(node, "trustAllSSLCertificates", "true")
+    node.ensure("httpSniffer")  # PhantomJS reported every header.
     timeout = edit.take_text(node, "resourceTimeout", "<pageLoadTimeout>")
     if timeout and not timeout.startswith("-"):
         _default(node, "pageLoadTimeout", timeout)

@@ -1,0 +1,75 @@
+"""A connection to a Chromium browser's DevTools protocol."""
+
+import itertools
+import json
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import websocket
+
+log = logging.getLogger(__name__)
+
+Message = dict[str, Any]
+
+
+class DevTools:
+    """`on_event` is called from several threads, so that one slow look-up of a host holds up no other request."""
+
+    def __init__(self, url: str, on_event: Callable[[str, Message], None]) -> None:
+        self._socket = websocket.create_connection(
+            url, timeout=30, suppress_origin=True, http_no_proxy=["*"], skip_utf8_validation=True
+        )
+        self._socket.settimeout(None)
+        self._on_event = on_event
+        self._numbers = itertools.count(1)
+        self._calls: dict[int, Future[Message]] = {}
+        threading.Thread(target=self._listen, name="devtools", daemon=True).start()
+
+    def send(self, method: str, /, **params: Any) -> None:
+        self._write(next(self._numbers), method, params)
+
+    def call(self, method: str, /, **params: Any) -> Message:
+        """ConnectionError if the browser is gone, or refuses."""
+        number = next(self._numbers)
+        answer = self._calls[number] = Future()
+        try:
+            self._write(number, method, params)
+            message = answer.result(timeout=30)
+        finally:
+            del self._calls[number]
+        if "result" not in message:
+            raise ConnectionError(f"{method} failed: {message.get('error', 'the browser is gone')}")
+        return dict(message["result"])
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._socket.abort()
+
+    def _write(self, number: int, method: str, params: Message) -> None:
+        try:
+            self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
+        except websocket.WebSocketException as error:
+            raise ConnectionError("the browser is gone") from error
+
+    def _listen(self) -> None:
+        with ThreadPoolExecutor(4, "devtools") as handlers, suppress(OSError, ValueError, websocket.WebSocketException):
+            while True:
+                message = json.loads(self._socket.recv())
+                if "method" in message:
+                    handlers.submit(self._handle, message)
+                elif answer := self._calls.get(message.get("id")):
+                    answer.set_result(message)
+        self._socket.shutdown()
+        for answer in list(self._calls.values()):
+            if not answer.done():
+                answer.set_result({})
+
+    def _handle(self, message: Message) -> None:
+        try:
+            self._on_event(message["method"], message["params"])
+        except Exception:
+            log.debug("Cannot handle %s", message["method"], exc_info=True)

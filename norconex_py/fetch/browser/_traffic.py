@@ -1,0 +1,150 @@
+"""Decides on every request of a Chromium browser."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any
+
+from norconex_py.fetch.browser._devtools import DevTools, Message
+from norconex_py.fetch.cookies import Cookie
+from norconex_py.fetch.generic import GenericHttpFetcher
+from norconex_py.fetch.guard import AddressRefusedError
+from norconex_py.fetch.logins.options import LoginMethod
+from norconex_py.fetch.target import Origin, origin_or_none, split_url
+from norconex_py.model.credentials import Credentials, basic_authorization
+from norconex_py.model.http import Response
+
+# The body is already unpacked, the jar has the cookies, and a download would never be shown.
+_NOT_HANDED_ON = {"content-encoding", "content-length", "transfer-encoding", "set-cookie", "content-disposition"}
+_THE_BROWSERS_OWN = {"accept-encoding", "host", "connection", "user-agent"}
+
+
+@dataclass
+class Visit:
+    """One page in the browser."""
+
+    page: Response
+    handed_over: bool = False
+    went_to: str | None = None
+    """Where the window last asked to go after that."""
+    refusal: str | None = None
+
+
+class Traffic:
+    """Hands the browser the page that was already downloaded, and guards the requests that the page makes."""
+
+    def __init__(self, url: str, window: str, fetcher: GenericHttpFetcher) -> None:
+        self._window, self._fetcher, self._client = window, fetcher, fetcher.client
+        self._visit: Visit | None = None
+        self._challenged: set[tuple[str, str]] = set()
+        self._shared: set[Cookie] = set()
+        self._tools = DevTools(url, self._on_event)
+        self._tools.call("Fetch.enable", patterns=[{"urlPattern": "http*"}], handleAuthRequests=True)
+        self._tools.call("Browser.setDownloadBehavior", behavior="deny")
+
+    def begin(self, page: Response) -> Visit:
+        self._visit = Visit(page)
+        self._challenged.clear()
+        jar = self._client.cookies
+        if jar is None:
+            self._tools.call("Storage.clearCookies")
+        self._shared = set(jar.of_host(split_url(page.url)[0].host)) if jar else set()
+        for cookie in self._shared:
+            # One by one, as the browser refuses a whole list for a single cookie that it dislikes.
+            self._tools.send("Storage.setCookies", cookies=[_for_the_browser(cookie)])
+        self._tools.call("Browser.getVersion")
+        return self._visit
+
+    def end(self) -> None:
+        """Take over the cookies that the page has set. Whatever it asks for from now on is refused."""
+        self._visit = None
+        if jar := self._client.cookies:
+            known = {cookie[:4] for cookie in self._shared}
+            for cookie in map(_for_the_jar, self._tools.call("Storage.getCookies")["cookies"]):
+                if cookie[:4] not in known:
+                    jar.add(cookie)
+            self._tools.call("Storage.clearCookies")
+
+    def close(self) -> None:
+        self._tools.close()
+
+    def _on_event(self, name: str, event: Message) -> None:
+        if name == "Fetch.requestPaused":
+            method, params = self._decide(event)
+            self._tools.send(method, requestId=event["requestId"], **params)
+        elif name == "Fetch.authRequired":
+            self._tools.send(
+                "Fetch.continueWithAuth", requestId=event["requestId"], authChallengeResponse=self._answer(event)
+            )
+
+    def _decide(self, event: Message) -> tuple[str, dict[str, Any]]:
+        visit, url = self._visit, event["request"]["url"]
+        origin = origin_or_none(url)
+        if visit is None or origin is None:
+            return "Fetch.failRequest", {"errorReason": "Aborted"}
+        navigates = event["resourceType"] == "Document" and event["frameId"] == self._window
+        if navigates and not visit.handed_over:
+            visit.handed_over = True
+            return "Fetch.fulfillRequest", _as_served(visit.page)
+        try:
+            self._client.guard.addresses(origin, visit.page.url)
+        except AddressRefusedError as error:
+            visit.refusal = str(error) if navigates else visit.refusal
+            return "Fetch.failRequest", {"errorReason": "Aborted"}
+        except OSError:
+            return "Fetch.failRequest", {"errorReason": "NameNotResolved"}
+        if navigates:
+            visit.went_to = url if event["request"]["method"] == "GET" else None
+        return "Fetch.continueRequest", self._headers(event["request"]["headers"], origin, visit.page.url)
+
+    def _headers(self, own: dict[str, str], origin: Origin, page: str) -> dict[str, Any]:
+        more = {k: v for k, v in self._client.public_headers.items() if k.lower() not in _THE_BROWSERS_OWN}
+        if self._client.scope.covers(origin, page):
+            login = self._fetcher.authentication
+            more |= self._client.login_headers
+            if login and login.preemptive and login.credentials.is_set:
+                more["Authorization"] = basic_authorization(login.credentials)
+        replaced = {name.lower() for name in more}
+        lines = {name: value for name, value in own.items() if name.lower() not in replaced} | more
+        return {"headers": [{"name": name, "value": value} for name, value in lines.items()]} if more else {}
+
+    def _answer(self, event: Message) -> dict[str, str]:
+        source = event["authChallenge"].get("source", "Server")
+        login = self._login_for(event, source)
+        if login is None or not login.is_set or (event["requestId"], source) in self._challenged:
+            return {"response": "CancelAuth"}
+        self._challenged.add((event["requestId"], source))
+        user, options = login.username or "", self._fetcher.authentication
+        if source == "Server" and options and options.domain:
+            user = f"{options.domain}\\{user}"
+        return {"response": "ProvideCredentials", "username": user, "password": login.reveal_password()}
+
+    def _login_for(self, event: Message, source: str) -> Credentials | None:
+        proxy, options, visit = self._fetcher.connection.proxy_settings, self._fetcher.authentication, self._visit
+        if source == "Proxy":
+            return proxy.credentials if proxy else None
+        origin, challenge = origin_or_none(event["request"]["url"]), event["authChallenge"]
+        if not (options and origin and visit and self._client.scope.covers(origin, visit.page.url)):
+            return None
+        fits = options.method is None or options.method.value == challenge["scheme"].lower()
+        in_realm = options.method is LoginMethod.NTLM or options.realm in (None, "", challenge["realm"])
+        return options.credentials if fits and in_realm else None
+
+
+def _as_served(page: Response) -> dict[str, Any]:
+    lines = [{"name": name, "value": value} for name, value in page.headers if name.lower() not in _NOT_HANDED_ON]
+    return {"responseCode": 200, "responseHeaders": lines, "body": base64.b64encode(page.body.read()).decode()}
+
+
+def _for_the_browser(cookie: Cookie) -> dict[str, Any]:
+    host = f"[{cookie.domain}]" if ":" in cookie.domain else cookie.domain
+    place = {"url": f"{'https' if cookie.secure else 'http'}://{host}/"} if cookie.host_only else {"domain": f".{host}"}
+    return {"name": cookie.name, "value": cookie.value, "path": cookie.path, "secure": cookie.secure, **place}
+
+
+def _for_the_jar(cookie: Message) -> Cookie:
+    domain = cookie["domain"]
+    expires = float("inf") if cookie["session"] else cookie["expires"]
+    name, value = (cookie[part].encode().decode("latin-1") for part in ("name", "value"))
+    return Cookie(
+        name, value, domain.strip(".[]"), cookie["path"], not domain.startswith("."), cookie["secure"], expires
+    )

@@ -1,0 +1,201 @@
+"""One running browser, driven through WebDriver."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import psutil
+import urllib3
+from selenium import webdriver
+from selenium.common.exceptions import WebDriverException
+from selenium.webdriver.common.by import By
+from selenium.webdriver.remote.client_config import ClientConfig
+from selenium.webdriver.support.wait import WebDriverWait
+
+from norconex_py.fetch.browser import _reaper
+from norconex_py.fetch.browser._traffic import Traffic, Visit
+from norconex_py.fetch.browser.options import Browser
+from norconex_py.fetch.options import seconds
+from norconex_py.model.http import DEFAULT_USER_AGENT, Response
+
+if TYPE_CHECKING:
+    from norconex_py.fetch.browser.fetcher import WebDriverHttpFetcher
+
+FAILURES = (WebDriverException, urllib3.exceptions.HTTPError, ConnectionError, TimeoutError)
+
+_CHROMIUM_ARGUMENTS = (
+    "--headless=new",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--mute-audio",
+    # A page that we hand over has no address, so Chromium would keep it from its own intranet site. Our guard decides.
+    "--disable-features=LocalNetworkAccessChecks,BlockInsecurePrivateNetworkRequests,HttpsUpgrades",
+)
+_SERVICES: dict[Browser, Any] = {
+    Browser.FIREFOX: webdriver.FirefoxService,
+    Browser.EDGE: webdriver.EdgeService,
+    Browser.SAFARI: webdriver.SafariService,
+}
+
+
+class Window:
+    def __init__(self, options: "WebDriverHttpFetcher") -> None:
+        self._options = options
+        self._service: Any = None
+        self._driver: Any = None
+        self._folder: str | None = None
+        self._reaper: subprocess.Popen[bytes] | None = None
+        self.traffic: Traffic | None = None
+        self.pages = 0
+
+    def launch(self) -> None:
+        options = self._options
+        kind, program = options.find_driver()
+        if not options.remote_url:
+            if program is None:
+                raise WebDriverException("no WebDriver program, such as chromedriver, is on PATH or at driverPath")
+            self._start_driver(kind, program)
+        address = options.remote_url or self._service.service_url
+        direct = webdriver.Proxy({"proxyType": "DIRECT"})
+        config = ClientConfig(address, proxy=direct, timeout=int(options.time_allowed or 3600) + 5)
+        self._driver = driver = webdriver.Remote(address, options=self._capabilities(kind), client_config=config)
+        if options.window_size:
+            driver.set_window_size(options.window_size.width, options.window_size.height)
+        for timeout, apply in (
+            (options.page_load_timeout, driver.set_page_load_timeout),
+            (options.implicitly_wait, driver.implicitly_wait),
+            (options.script_timeout, driver.set_script_timeout),
+        ):
+            if limit := seconds(timeout):
+                apply(limit)
+        if url := self._devtools_url(kind):
+            self.traffic = Traffic(url, driver.current_window_handle, options)
+
+    def load(self, page: Response) -> Visit:
+        """Open a page, and run the configured scripts and waits."""
+        options, driver = self._options, self._driver
+        self.pages += 1
+        visit = self.traffic.begin(page) if self.traffic else Visit(page)
+        driver.get(page.url)
+        if options.early_page_script:
+            driver.execute_script(options.early_page_script)
+        wanted = options.wait_for_element
+        if wanted and wanted.selector and (patience := seconds(wanted.timeout)):
+            WebDriverWait(driver, patience, 0.05).until(
+                lambda _: driver.find_elements(getattr(By, wanted.type.name), wanted.selector),
+                f'the element "{wanted.selector}" did not appear within {patience:g} s',
+            )
+        if options.late_page_script:
+            driver.execute_script(options.late_page_script)
+        return visit
+
+    def source(self) -> str:
+        return str(self._driver.page_source)
+
+    def screenshot(self, selector: str | None) -> bytes:
+        if selector:
+            return bytes(self._driver.find_element(By.CSS_SELECTOR, selector).screenshot_as_png)
+        return bytes(self._driver.get_screenshot_as_png())
+
+    def leave(self) -> None:
+        """Stop the page's scripts, which would go on making requests."""
+        if self.traffic:
+            self.traffic.end()
+        self._driver.get("about:blank")
+
+    def kill(self) -> None:
+        """Safe from any thread. A hung browser would not hear a request to quit."""
+        if self.traffic:
+            self.traffic.close()
+        process = getattr(self._service, "process", None)
+        if process is not None and process.poll() is None:
+            with suppress(psutil.Error):
+                _reaper.kill_tree(psutil.Process(process.pid))
+            process.wait()
+
+    def close(self) -> None:
+        if self._driver is not None and self._service is None:
+            with suppress(*FAILURES):
+                self._driver.quit()
+        self.kill()
+        if self._service is not None:
+            with suppress(*FAILURES, OSError, AttributeError):
+                self._service.stop()
+        if self._reaper:
+            self._reaper.kill()
+            self._reaper.communicate()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start_driver(self, kind: Browser, program: str) -> None:
+        # Not in the crawler's own folder: the browser makes a socket here, whose path must be short.
+        self._folder = tempfile.mkdtemp(prefix="norconex-")
+        # In sessions of their own, so that Ctrl-C reaches only the crawler, which then stops in good order.
+        self._service = _SERVICES.get(kind, webdriver.ChromeService)(
+            executable_path=program, env={**os.environ, "TMPDIR": self._folder}, popen_kw={"start_new_session": True}
+        )
+        self._service.start()
+        command = [sys.executable, "-P", _reaper.__file__, str(self._service.process.pid), self._folder]
+        self._reaper = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+        )
+
+    def _capabilities(self, kind: Browser) -> Any:
+        options = self._options
+        agent = options.connection.user_agent or DEFAULT_USER_AGENT
+        wishes: Any
+        if kind is Browser.FIREFOX:
+            wishes = webdriver.FirefoxOptions()
+            wishes.add_argument("-headless")
+            wishes.set_preference("general.useragent.override", agent)
+        elif kind is Browser.SAFARI:
+            wishes = webdriver.SafariOptions()
+        else:
+            wishes = webdriver.EdgeOptions() if kind is Browser.EDGE else webdriver.ChromeOptions()
+            for argument in (*_CHROMIUM_ARGUMENTS, f"--user-agent={agent}"):
+                wishes.add_argument(argument)
+            if not options.remote_url and hasattr(os, "geteuid") and os.geteuid() == 0:
+                wishes.add_argument("--no-sandbox")  # Chromium does not start as root with its sandbox on.
+        if options.browser_path and (options.remote_url or options.browser_path.exists()):
+            wishes.binary_location = str(options.browser_path)
+        if proxy := options.connection.proxy_url:
+            place = proxy.partition("://")[2]
+            if kind in (Browser.FIREFOX, Browser.SAFARI):
+                wishes.set_capability("proxy", {"proxyType": "manual", "httpProxy": place, "sslProxy": place})
+            else:
+                wishes.add_argument(f"--proxy-server={proxy}")
+                wishes.add_argument("--proxy-bypass-list=<-loopback>")
+        wishes.accept_insecure_certs = options.trust_all_ssl_certificates
+        wishes.unhandled_prompt_behavior = "dismiss"
+        for argument in options.arguments:
+            wishes.add_argument(argument)
+        for capability in options.capabilities:
+            wishes.set_capability(capability.name, _typed(capability.value))
+        return wishes
+
+    def _devtools_url(self, kind: Browser) -> str | None:
+        granted = self._driver.capabilities
+        if kind in (Browser.FIREFOX, Browser.SAFARI):
+            return None
+        if self._options.remote_url:
+            return str(granted["se:cdp"]) if "se:cdp" in granted else None
+        address = (granted.get("goog:chromeOptions") or granted["ms:edgeOptions"])["debuggerAddress"]
+        return str(urllib3.request("GET", f"http://{address}/json/version", timeout=30).json()["webSocketDebuggerUrl"])
+
+
+def _typed(text: str) -> object:
+    """Drivers insist on booleans and objects where the standard has them; XML has only text."""
+    if text in ("true", "false") or text.startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.loads(text)
+    return text

@@ -1,0 +1,217 @@
+"""The fetcher for pages that need JavaScript."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from norconex_py.fetch.browser.options import DRIVERS, BrowserOptions, HttpSniffer
+from norconex_py.fetch.client import read_content_type
+from norconex_py.fetch.flights import Flights
+from norconex_py.fetch.generic import GenericHttpFetcher
+from norconex_py.fetch.options import ConnectionOptions, seconds
+from norconex_py.fetch.target import join_url
+from norconex_py.java.regex import Pattern
+from norconex_py.model.body import EMPTY, Body
+from norconex_py.model.declare import HTTP, component, element
+from norconex_py.model.diagnostics import Problem, Severity, UserError
+from norconex_py.model.extras import check_extra
+from norconex_py.model.http import Headers, InterruptedFetchError, Purpose, Request, Response
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.model.slots import Crawl
+from norconex_py.model.verdict import State
+
+if TYPE_CHECKING:
+    from norconex_py.fetch.browser._window import Window
+
+log = logging.getLogger(__name__)
+
+MAX_PAGE_BYTES = 32 * 1024**2
+# Browsers leak memory.
+_PAGES_PER_BROWSER = 500
+_LAUNCH_SECONDS = 60.0
+_VALIDATORS = ("etag", "last-modified")
+_HTML_TYPES = r"text/html|application/(vnd\.wap\.)?xhtml\+xml|application/x-asp"
+
+
+@component(HTTP + "fetch.impl.webdriver.WebDriverHttpFetcher")
+class WebDriverHttpFetcher(BrowserOptions, GenericHttpFetcher):
+    """Downloads as GenericHttpFetcher does, with all its options, then runs each HTML page in a headless browser."""
+
+    http_methods: list[str] = element(default_factory=lambda: ["GET"])
+    """The methods that this fetcher takes."""
+    valid_status_codes: list[int] = element(default_factory=lambda: [*range(200, 209), 226])
+    """The statuses of a good page."""
+    trust_all_ssl_certificates: bool = element("trustAllSSLCertificates", default=True)
+    """Accept any certificate, as Norconex's browsers do."""
+    reference_pattern: Pattern | None = None
+    """Render only the URLs that match; others are taken as they were served."""
+    content_type_pattern: Pattern | None = element(default_factory=lambda: Pattern(_HTML_TYPES))
+    """Render only these media types; others are taken as they were served."""
+    http_sniffer: HttpSniffer | None = None
+    """Norconex's place for the user agent, headers and proxy. With it, rendered pages keep their `Last-Modified`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_browsers < 1:
+            raise ValueError("maxBrowsers must be at least 1.")
+        self._reset()
+
+    def _reset(self) -> None:
+        self._renders = Flights(self.max_browsers, self.max_browsers, None)
+        self._idle: list[Window] = []
+        self._closed = threading.Event()
+
+    @property
+    def connection(self) -> ConnectionOptions:
+        sniffer = self.http_sniffer
+        if sniffer is None:
+            return self
+        return replace(
+            self,
+            http_sniffer=None,
+            user_agent=sniffer.user_agent or self.user_agent,
+            headers=self.headers + sniffer.headers,
+            proxy_settings=sniffer.chained_proxy or self.proxy_settings,
+            socket_timeout=sniffer.response_timeout or self.socket_timeout,
+        )
+
+    @property
+    def time_allowed(self) -> float | None:
+        """For the browser's work on one page."""
+        element_wait = self.wait_for_element.timeout if self.wait_for_element else None
+        waits = (self.page_load_timeout, self.script_timeout, self.implicitly_wait, self.thread_wait, element_wait)
+        limit = seconds(self.render_timeout)
+        return limit and limit + sum(seconds(wait) or 0.0 for wait in waits)
+
+    def check(self) -> Iterator[Problem]:
+        yield from super().check()
+        yield from check_extra("browser", "selenium", "WebDriverHttpFetcher")
+        if self.screenshot:
+            yield from check_extra("browser", "PIL", "A screenshot")
+        kind, program = self.find_driver()
+        if self.remote_url:
+            return
+        # Only warnings, as configs are checked on machines that do not crawl.
+        if program is None:
+            remedy = "Install Chrome or Chromium with its chromedriver, or set <driverPath>."
+            yield Problem(Severity.WARNING, f"{DRIVERS[kind]} is not found; a crawl will need it.", remedy=remedy)
+        elif self.browser not in (None, kind) or (self.driver_path and not self.driver_path.exists()):
+            wanted = self.driver_path or DRIVERS[self.browser or kind]
+            yield Problem(Severity.WARNING, f"{wanted} is not found, so {program} is used.")
+
+    def start(self, crawl: Crawl) -> None:
+        super().start(crawl)
+        if not self.remote_url and self.find_driver()[1] is None:
+            raise UserError("No browser can be started. Install Chromium with its chromedriver, or set <driverPath>.")
+        self._reset()
+
+    def close(self) -> None:
+        super().close()
+        with self._lock:
+            self._closed.set()
+            idle, self._idle = self._idle, []
+        self._renders.close()
+        for window in idle:
+            window.close()
+
+    def fetch(self, request: Request) -> Response:
+        if request.purpose is not Purpose.PAGE or request.method != "GET":
+            return super().fetch(request)
+        if self.reference_pattern and str(self.reference_pattern) and not self.reference_pattern.fullmatch(request.url):
+            return super().fetch(request)
+        page = super().fetch(request)
+        if page.state is not State.NEW or not self._is_for_the_browser(page):
+            return page
+        # The served page may stay the same while what its scripts show changes, so its validators say nothing.
+        served = replace(page)
+        page.headers = Headers(line for line in page.headers if line[0].lower() not in _VALIDATORS)
+        if self.http_sniffer is None:
+            page.fields = [line for line in page.fields if line[0].lower() not in _VALIDATORS]
+        page.body = EMPTY
+        try:
+            self._render(request, served, page)
+        finally:
+            served.body.discard()
+        return page
+
+    def _is_for_the_browser(self, page: Response) -> bool:
+        declared = read_content_type(page.headers.get("Content-Type") or "")[0]
+        if declared is None and page.body.head(512).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            declared = "text/html"
+        types = self.content_type_pattern
+        wanted = types.fullmatch(declared or "") if types and str(types) else declared == "text/html"
+        return bool(wanted) and 0 < page.body.size <= MAX_PAGE_BYTES
+
+    def _render(self, request: Request, served: Response, page: Response) -> None:
+        from norconex_py.fetch.browser._window import FAILURES, Window
+
+        flight = self._renders.begin("", _LAUNCH_SECONDS)
+        with self._lock:
+            window = self._idle.pop() if self._idle else Window(self)
+        healthy = False
+        try:
+            flight.abort_by(window.kill)
+            if not window.pages:
+                window.launch()
+            if window.traffic is None:
+                flight.allow(None)
+                request.turn.wait(request.url)
+                request.turn.report(replace(served, body=EMPTY))
+            flight.allow(self.time_allowed)
+            self._read(window, served, page)
+            window.leave()
+            healthy = True
+        except FAILURES as error:
+            words = (getattr(error, "msg", None) or str(error)).partition("\n")[0].partition("; For documentation")[0]
+            cause = "it was cut off at renderTimeout, and replaced" if flight.cut_off else mask_secrets(words)
+            _fail(page, State.FAILED, f"the browser {'failed' if window.pages else 'did not start'}: {cause}")
+            page.error_types = (f"org.openqa.selenium.{type(error).__name__}", "org.openqa.selenium.WebDriverException")
+        finally:
+            flight.abort_by(None)
+            self._put_back(window, healthy and not flight.cut_off)
+            self._renders.end(flight)
+        if self._closed.is_set():
+            page.body.discard()
+            raise InterruptedFetchError
+
+    def _read(self, window: "Window", served: Response, page: Response) -> None:
+        visit = window.load(served)
+        self._closed.wait(self.thread_wait.total_seconds())
+        source = window.source().encode("utf-8", "replace")
+        went_to = visit.went_to and join_url(visit.went_to, "")
+        if visit.refusal:
+            _fail(page, State.REJECTED, f"the page sent the browser on, but {visit.refusal}")
+        elif went_to and went_to != join_url(page.url, "") and not (self.early_page_script or self.late_page_script):
+            # Through the queue, so that scope, filters and robots.txt have their say.
+            page.state, page.redirect, page.reason = State.REDIRECT, went_to, "the page sent the browser on"
+        elif 0 < self.max_body_size < len(source):
+            _fail(page, State.FAILED, f"once rendered it is larger than maxBodySize ({self.max_body_size:,} bytes)")
+        else:
+            page.body, page.charset = Body.spool([source], self._temp_dir), "UTF-8"
+            page.content_type = page.content_type or "text/html"
+            page.fields += self._screenshot(window, page.url)
+
+    def _screenshot(self, window: "Window", url: str) -> list[tuple[str, str]]:
+        from selenium.common.exceptions import WebDriverException
+
+        if self.screenshot is None:
+            return []
+        try:
+            return self.screenshot.keep(window.screenshot(self.screenshot.css_selector), url)
+        except (WebDriverException, ValueError) as error:
+            log.warning("No screenshot of %s: %s", url, str(error).partition("\n")[0])
+            return []
+
+    def _put_back(self, window: "Window", healthy: bool) -> None:
+        with self._lock:
+            if healthy and window.pages < _PAGES_PER_BROWSER and not self._closed.is_set():
+                self._idle.append(window)
+                return
+        window.close()
+
+
+def _fail(page: Response, state: State, reason: str) -> None:
+    page.body.discard()
+    page.state, page.reason, page.body = state, reason, EMPTY
