@@ -2,7 +2,7 @@
 
     python scripts/simulate_revisits.py --plot docs/revisit-policies.svg
 
-Each page changes at random moments, at a rate of its own. The crawler runs continuously and plans once a day.
+Each page changes at random moments, at a rate of its own. The crawler runs continuously and plans once a week.
 Freshness is the share of the time for which the index holds a page's current version, averaged over the pages.
 """
 
@@ -16,6 +16,7 @@ from norconex_py.model.history import History, Visit
 from norconex_py.revisit.budgets import OptimalRevisitPolicy, Order, ProportionalRevisitPolicy, UniformRevisitPolicy
 
 DAY = 86_400
+WEEK = 7 * DAY
 BUDGETS = (1 / 30, 1 / 14, 1 / 7, 1 / 3, 1)
 """Fetches a page a day."""
 RUNS = (
@@ -50,10 +51,10 @@ def simulate(policy, rates, days, seed):
     pages = [(url, History(fetched_at=0.0, changed_at=0.0), None) for url in rates]
     stale_from = {url: chance.expovariate(rate) for url, rate in rates.items()}
     fresh = fetches = 0
-    for today in range(0, end, DAY):
+    for monday in range(0, end, WEEK):
         policy.plan(pages)
         for url, history, _ in pages:
-            while (now := max(policy.next_visit(url, history, None), today)) < today + DAY:
+            while (now := max(policy.next_visit(url, history, None), monday)) < min(monday + WEEK, end):
                 fresh += max(min(stale_from[url], now) - max(history.fetched_at, start), 0)
                 fetches += now >= start
                 changed = stale_from[url] <= now

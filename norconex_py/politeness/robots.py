@@ -49,7 +49,7 @@ class StandardRobotsTxtProvider(RobotsTxtProvider):
     """How many redirects are followed. Beyond them, the site counts as having no robots.txt."""
     max_crawl_delay: timedelta | None = attribute(default=None)
     """A longer `Crawl-delay` counts as forbidding the whole site, as in Nutch."""
-    max_size: DataSize = attribute(default=DataSize(MAX_SIZE))  # noqa: RUF009
+    max_size: DataSize = attribute(default=DataSize(MAX_SIZE))
     """How much of the file is read."""
     refresh_after: timedelta = attribute(default=timedelta(hours=24))
     """How long a site's rules are used before they are fetched again."""

@@ -109,7 +109,9 @@ class RobotsFile:
 
 
 def _text_of(content: bytes, max_size: int) -> str:
-    text = decode_text(content[:max_size], fallback="utf-8")
+    kept = content[:max_size]
+    # Line by line, so that a comment in another encoding spoils no rule. UTF-16 and UTF-32 cannot be split as bytes.
+    text = decode_text(kept) if b"\0" in kept[:4] else "".join(map(decode_text, kept.splitlines(keepends=True)))
     if len(content) > max_size:
         text = text.rpartition("\n")[0]  # Half a rule would say something else.
     # Some sites wrap their rules in a web page.

@@ -32,7 +32,7 @@ class GenericSitemapResolver(SitemapResolver):
     """Stop the crawler if a sitemap cannot be read, even if it is only a 404 at one of the paths."""
     time_zone: str = attribute(default="UTC")
     """The zone of a `lastmod` that has no offset; `local` for the machine's."""
-    max_size: DataSize = attribute(default=DataSize(250 * 1024**2))  # noqa: RUF009
+    max_size: DataSize = attribute(default=DataSize(250 * 1024**2))
     """How much of one sitemap is read, once unpacked. The protocol allows 50 MiB, which real sites exceed."""
     max_entries: int = attribute(default=1_000_000)
     """How many entries of one sitemap are read. The protocol allows 50,000."""
@@ -94,7 +94,7 @@ class GenericSitemapResolver(SitemapResolver):
         site = site_of(root)
         named = [Location(url, vouched=True, referrer=f"{site}/robots.txt") for url in locations]
         paths = [path.strip().removeprefix("/") for path in self.paths if path.strip()]
-        guessed = [Location(f"{site}/{path}", guessed=True, referrer=f"{site}/") for path in paths]
+        guessed = [Location(f"{site}/{path}", guessed=True) for path in paths]
         return Walk(self, root, add).run([*named, *guessed])
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from datetime import UTC, datetime, tzinfo
 
-_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?(?:Z|[+-]\d\d:\d\d)?")
+_DATE_ALONE = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(Z|[+-]\d\d:\d\d)?)?)?")
 
 
 def read_date(text: str | None, zone: tzinfo) -> datetime | None:
@@ -13,8 +13,9 @@ def read_date(text: str | None, zone: tzinfo) -> datetime | None:
         return None
     text = text.strip().upper()
     try:
-        if partial := _YEAR_OR_MONTH.fullmatch(text):
-            when = datetime(int(partial[1]), int(partial[2] or 1), int(partial[3] or 1))
+        if partial := _DATE_ALONE.fullmatch(text):
+            year, month, day, offset = partial.groups("")
+            when = datetime.fromisoformat(f"{year}-{month or 1:0>2}-{day or 1:0>2}T00:00{offset}")
         elif text[:4].isdigit():
             when = datetime.fromisoformat(text)
         else:
