@@ -1,5 +1,6 @@
 """What is wrong with a user's input, where, and what to do about it."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -71,3 +72,7 @@ def did_you_mean(typed: str, names: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in names}
     close = get_close_matches(typed.lower(), by_lower_case, n=1, cutoff=0.7)
     return f'Did you mean "{by_lower_case[close[0]]}"?' if close else None
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

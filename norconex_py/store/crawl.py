@@ -1,8 +1,11 @@
 """One crawler's store."""
 
+from collections.abc import Iterator
+from itertools import islice
 from types import TracebackType
 from typing import Self
 
+from norconex_py.model.history import History, SitemapEntry
 from norconex_py.store import schema
 from norconex_py.store.database import Database
 from norconex_py.store.pages import Pages
@@ -39,3 +42,18 @@ class CrawlStore:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.db.close()
+
+
+class KnownPages:
+    """Every page that was tried before, as a revisit policy's `plan` wants them. It can be read more than once."""
+
+    def __init__(self, store: CrawlStore) -> None:
+        self._store = store
+
+    def __iter__(self) -> Iterator[tuple[str, History, SitemapEntry | None]]:
+        records = self._store.urls.scan("parent IS NULL AND run > 0")
+        while batch := list(islice(records, 1000)):
+            histories = self._store.pages.histories([record.id for record in batch])
+            for record in batch:
+                if history := histories.get(record.id):
+                    yield record.url, history, record.sighting.sitemap

@@ -51,7 +51,7 @@ class Pages:
             WHERE parent = ? AND committed_at IS NOT NULL""",
             (parent,),
         )
-        return {url: checksum for url, checksum in rows}
+        return dict(rows)
 
     def index_by(self, column: Checksum) -> None:
         """Make `holder_of` quick. Crawls that do not deduplicate are spared the index."""

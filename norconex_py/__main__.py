@@ -1,0 +1,5 @@
+import sys
+
+from norconex_py.cli.main import main
+
+sys.exit(main())

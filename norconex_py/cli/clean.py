@@ -1,0 +1,16 @@
+"""Forget earlier crawls, so that the next one starts afresh. What was committed stays where it is."""
+
+import argparse
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import add_config_arguments, load
+from norconex_py.engine.cleaning import clean
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    clean(load(args).collector)
+    return Exit.OK

@@ -1,0 +1,84 @@
+"""Where log lines go, and how they look."""
+
+import argparse
+import json
+import logging
+import sys
+from datetime import datetime
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+
+_LEVELS = ("debug", "info", "warning", "error")
+_FILE_BYTES = 10 * 1024 * 1024
+_OLD_FILES = 9
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created).isoformat(" ", "seconds")
+        line = f"{moment} {record.levelname:<7} {printable(mask_secrets(record.getMessage()))}"
+        if record.exc_info:
+            line += "\n" + printable(mask_secrets(self.formatException(record.exc_info)), keep_lines=True)
+        return line
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        entry = {
+            "time": datetime.fromtimestamp(record.created).astimezone().isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": mask_secrets(record.getMessage()),
+            **getattr(record, "data", {}),
+        }
+        if record.exc_info:
+            entry["exception"] = mask_secrets(self.formatException(record.exc_info))
+        return json.dumps(entry)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time, as a live display puts its own in its place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "on_screen", True):
+            try:
+                sys.stderr.write(self.format(record) + "\n")
+                sys.stderr.flush()
+            except (OSError, ValueError):
+                self.handleError(record)
+
+
+def add_log_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("logging")
+    group.add_argument("--log-level", type=str.lower, choices=_LEVELS, default="info", help="debug names every URL")
+    group.add_argument("--log-format", choices=("text", "json"), default="text")
+    group.add_argument("--log-file", type=Path, metavar="FILE", help="also log to this file, rotated at 10 MiB")
+
+
+def _formatter(args: argparse.Namespace) -> logging.Formatter:
+    return _Json() if getattr(args, "log_format", "text") == "json" else _Plain()
+
+
+def set_up_logging(args: argparse.Namespace) -> None:
+    # Logging to a full disk or a closed pipe must not bury the crawl's own report under tracebacks.
+    logging.raiseExceptions = False
+    handler = _StandardError()
+    handler.setFormatter(_formatter(args))
+    logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    logging.getLogger("norconex_py").setLevel(getattr(args, "log_level", "info").upper())
+    if path := getattr(args, "log_file", None):
+        log_to_file(path, args)
+
+
+def log_to_file(path: Path, args: argparse.Namespace) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        handler = RotatingFileHandler(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"Cannot write the log file {path.absolute()}: {error.strerror}.") from None
+    handler.setFormatter(_formatter(args))
+    logging.getLogger().addHandler(handler)

@@ -1,0 +1,133 @@
+"""The command line: finds the command, and turns errors into messages and exit codes."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.logs import set_up_logging
+from norconex_py.cli.options import UsageError
+from norconex_py.model.diagnostics import ConfigError, UserError, did_you_mean
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.version import VERSION
+
+log = logging.getLogger(__name__)
+
+PROGRAM = "norconex-py"
+
+COMMANDS = {
+    "start": "start",
+    "stop": "stop",
+    "clean": "clean",
+    "configcheck": "configcheck",
+    "configrender": "configrender",
+    "import": "import_document",
+    "robots": "robots",
+    "commits": "commits",
+    "compare": "compare",
+}
+"""Each command's module. Only the one that is run gets imported."""
+
+_HELP = ("help", "-h", "-help", "--help")
+_VERSION = ("version", "-v", "-version", "--version")
+_ACTIONS = {"start": "start", "resume": "start", "stop": "stop"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f'{message}. See "{self.prog} --help".')
+
+
+def _overview() -> str:
+    lines = [f"usage: {PROGRAM} [COMMAND] CONFIG [OPTIONS]", "", "commands:"]
+    for name, module in COMMANDS.items():
+        summary = (importlib.import_module(f"norconex_py.cli.{module}").__doc__ or "").partition("\n")[0]
+        lines.append(f"  {name:<14}{summary}")
+    lines += ["", f'"{PROGRAM} COMMAND --help" lists a command\'s options.']
+    lines += ["Norconex 2's form works too: -a start|resume|stop -c CONFIG [-v VARIABLES] [-k]"]
+    return "\n".join(lines)
+
+
+def _commands_in(words: list[str]) -> list[tuple[str, list[str]]]:
+    """What to run, each with its arguments. Norconex 2's `-k` with `-a` is two commands."""
+    if words[0] in COMMANDS:
+        return [(words[0], words[1:])]
+    if not words[0].startswith("-") and not Path(words[0]).exists() and words[0].isalpha():
+        hint = did_you_mean(words[0], COMMANDS) or f'See "{PROGRAM} --help".'
+        raise UsageError(f'"{words[0]}" is neither a command nor a file. {hint}')
+    legacy = _Parser(prog=PROGRAM, add_help=False, allow_abbrev=False)
+    legacy.add_argument("-a", "-action", "--action", type=str.lower, choices=_ACTIONS)
+    legacy.add_argument("-k", "-checkcfg", "--checkcfg", action="store_true")
+    known, rest = legacy.parse_known_args(words)
+    check = [("configcheck", [*rest, "--strict-schema"])] if known.checkcfg else []
+    return check if known.checkcfg and not known.action else [*check, (_ACTIONS[known.action or "start"], rest)]
+
+
+def _run(name: str, words: list[str]) -> int:
+    module = importlib.import_module(f"norconex_py.cli.{COMMANDS[name]}")
+    parser = _Parser(prog=f"{PROGRAM} {name}", description=module.__doc__, add_help=False, allow_abbrev=False)
+    parser.add_argument("-h", "-help", "--help", action="help", help="show this")
+    module.add_arguments(parser)
+    args = parser.parse_args(words)
+    set_up_logging(args)
+    try:
+        return int(module.run(args))
+    except UserError as error:
+        as_json = getattr(args, "log_format", None) == "json"
+        log.error("%s", error, extra={"on_screen": as_json})
+        return _complain(error, quietly=as_json)
+
+
+def _complain(error: UserError, *, quietly: bool = False) -> int:
+    if not quietly:
+        message = str(error) if isinstance(error, ConfigError) else f"error: {error}"
+        print(printable(mask_secrets(message), keep_lines=True), file=sys.stderr)
+    return (
+        Exit.USAGE
+        if isinstance(error, UsageError)
+        else Exit.BAD_CONFIG
+        if isinstance(error, ConfigError)
+        else Exit.FAILED
+    )
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words:
+        print(_overview(), file=sys.stderr)
+        return Exit.USAGE
+    if words[0] in _HELP:
+        if words[1:] and words[1] in COMMANDS:
+            return _run(words[1], ["--help"])
+        print(_overview())
+        return Exit.OK
+    if len(words) == 1 and words[0] in _VERSION:
+        print(f"{PROGRAM} {VERSION}")
+        return Exit.OK
+    for name, arguments in _commands_in(words):
+        if code := _run(name, arguments):
+            return code
+    return Exit.OK
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows console or a C locale cannot show every character that a site has.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except UserError as error:
+        return _complain(error)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.OK
+    except OSError as error:
+        return _complain(UserError(error))

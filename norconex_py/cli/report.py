@@ -1,0 +1,137 @@
+"""A run's summary in words, and as an exit code."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from norconex_py.cli.exits import Exit
+from norconex_py.engine.summary import Ending, Summary
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.model.verdict import State
+from norconex_py.store.reports import Group
+
+log = logging.getLogger(__name__)
+
+_MOST_LINES = 12
+_LONGEST_EXAMPLE = 300
+
+
+def exit_code(summaries: Sequence[Summary]) -> Exit:
+    if any(summary.ending is Ending.FAILED for summary in summaries):
+        return Exit.FAILED
+    if any(summary.start_failures for summary in summaries):
+        return Exit.START_FAILED
+    if any(summary.undelivered for summary in summaries):
+        return Exit.UNDELIVERED
+    return Exit.DELETIONS_HELD if any(summary.held_deletions for summary in summaries) else Exit.OK
+
+
+def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False) -> None:
+    """On standard error, as a committer may own standard output; and in the log files."""
+    lines = list(_lines(summary, dry_run))
+    if as_json:
+        log.log(logging.INFO if summary.ok else logging.ERROR, "%s", lines[0], extra={"data": summary.to_json()})
+        return
+    for line in lines:
+        log.info("%s", line, extra={"on_screen": False})
+    print("", *(printable(mask_secrets(line)) for line in lines), sep="\n", file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _lines(summary: Summary, dry_run: bool) -> Iterator[str]:
+    progress = summary.progress
+    headline = f'Crawler "{summary.crawler_id}" {summary.ending.value} after {summary.seconds:,.1f} s'
+    yield f"{headline}: {summary.reason.rstrip('.')}." if summary.reason else f"{headline}."
+    if summary.ending is Ending.FAILED and not progress.fetched:
+        return
+    rate = progress.fetched / summary.seconds if summary.seconds else 0
+    unchanged = sum(group.urls for group in summary.groups if group.state in (State.UNMODIFIED, State.PREMATURE))
+    yield (
+        f"  {progress.fetched:,} fetched ({rate:,.1f} a second), {progress.committed:,} committed, "
+        f"{unchanged:,} unchanged, {summary.deleted:,} deleted, {counted(progress.errors, 'error')}."
+    )
+    if summary.ending is Ending.STOPPED:
+        yield f"  The next start resumes, with {counted(progress.queued, 'URL')} queued."
+    elif not progress.committed and summary.ending is not Ending.FAILED:
+        yield f"  Nothing was committed: {_why_nothing(summary, unchanged)}."
+    yield from section(
+        "Not committed", group_lines(group for group in summary.groups if not State(group.state).good), 2
+    )
+    yield from section("Sitemaps", _sitemap_lines(summary))
+    yield from _warnings(summary)
+    yield from section("Output", _delivery_lines(summary))
+    if dry_run:
+        yield "  This was a dry run: nothing was changed."
+
+
+def section(title: str, lines: Iterable[str], lines_an_item: int = 1) -> Iterator[str]:
+    listed, most = list(lines), _MOST_LINES * lines_an_item
+    if listed:
+        yield f"  {title}:"
+        yield from (f"    {line}" for line in listed[:most])
+    if len(listed) > most:
+        yield f"    ... and {(len(listed) - most) // lines_an_item:,} more."
+
+
+def group_lines(groups: Iterable[Group]) -> Iterator[str]:
+    """Two lines for each."""
+    for group in groups:
+        rule = f" ({group.rule})" if group.rule else ""
+        yield f"{group.urls:>7,}  {group.state}" + (f" by {group.stage}{rule}" if group.stage else "")
+        example = f"{group.example}: {group.reason}" if group.reason else group.example
+        yield f"{'':>9}{'such as ' if group.urls > 1 else ''}{example[:_LONGEST_EXAMPLE]}"
+
+
+def _why_nothing(summary: Summary, unchanged: int) -> str:
+    if unchanged:
+        return "no document has changed, of those that were due"
+    if summary.start_failures:
+        return "the crawl could not get past its start"
+    if any(State(group.state).good for group in summary.groups):
+        return "the rest was done before the run was resumed"
+    if summary.groups:
+        return "every URL was turned away, for the reasons below"
+    return "the sitemaps gave no URL" if summary.sitemaps else "there is no start URL"
+
+
+def _sitemap_lines(summary: Summary) -> Iterator[str]:
+    for report in summary.sitemaps:
+        dropped = sum(report.dropped.values())
+        line = (
+            f"{report.location}: {report.accepted + dropped:,} read, {report.accepted:,} accepted, {dropped:,} dropped"
+        )
+        if dropped:
+            line += " (" + "; ".join(f"{count:,}: {reason}" for reason, count in report.dropped.items()) + ")"
+        yield line + (f"; failed: {report.failure}" if report.failure else "")
+
+
+def _warnings(summary: Summary) -> Iterator[str]:
+    yield from section("Could not start from", (f"{url}: {reason}" for url, reason in summary.start_failures))
+    yield from section(
+        f"Discovery was incomplete here, so no orphan was deleted ({summary.spared_orphans:,} spared)",
+        (f"{site}: {why}" for site, why in summary.troubled_sites.items()),
+    )
+    yield from section(
+        'Deletions are held, as they are so many. "deletions list" shows them, and "deletions release" sends them',
+        (f"{site}: {counted(count, 'document')}" for site, count in summary.held_deletions.items()),
+    )
+    yield from section(
+        "Committed without text, as no parser reads them (an ExternalParser can)",
+        (f"{media_type}: {count:,}" for media_type, count in summary.unparsed_types.items()),
+    )
+    if summary.changed_sections:
+        changed = " and ".join(f"<{name}>" for name in summary.changed_sections)
+        yield f"  {changed} changed since the unchanged documents were sent. To send them all again, use --recommit."
+
+
+def _delivery_lines(summary: Summary) -> Iterator[str]:
+    for delivery in summary.deliveries:
+        line = f"{delivery.target}: {counted(delivery.upserts, 'document')} and {counted(delivery.deletes, 'deletion')}"
+        line += f" to {delivery.location}" if delivery.location else ""
+        if delivery.failed or delivery.pending:
+            line += f"; {delivery.failed:,} failed, {delivery.pending:,} waiting for the next run"
+        yield line + (f". {delivery.problem}" if delivery.problem else "")

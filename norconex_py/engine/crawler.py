@@ -1,0 +1,263 @@
+"""One run of one crawler, from taking its folder to its summary."""
+
+import logging
+import math
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from norconex_py.config.registry import is_stateless
+from norconex_py.discovery.sitemaps import GenericSitemapResolver
+from norconex_py.engine import fingerprints
+from norconex_py.engine.admission import Admission
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.gate import local_time
+from norconex_py.engine.lifecycle import explain_failure, start_components
+from norconex_py.engine.loop import Inbox, Loop
+from norconex_py.engine.outbox import Outbox, describe_targets
+from norconex_py.engine.pool import WorkerPool, default_processes, page_config_of
+from norconex_py.engine.settlement import Settlement
+from norconex_py.engine.summary import Ending, Progress, Summary
+from norconex_py.engine.sweep import RUN_LIMIT, Sweep
+from norconex_py.engine.workspace import Workspace
+from norconex_py.model.slots import Committer, EventListener
+from norconex_py.model.tree import Node
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store import reports
+from norconex_py.store.crawl import CrawlStore, KnownPages
+from norconex_py.store.database import StoreError
+from norconex_py.store.outbox import forget_deliveries
+from norconex_py.store.runs import Run
+from norconex_py.urls.address import site_of
+
+log = logging.getLogger(__name__)
+
+_SEEDS_A_TRANSACTION = 5000
+_SECONDS_TO_DELIVER_ON_STOP = 1.2
+_LAST_REQUEST = "last request"
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    processes: int | None = None
+    """How many worker processes digest pages; 0 for threads only."""
+    recommit: bool = False
+    dry_run: Callable[[str, str], None] | None = None
+    """Change nothing, and tell this of each `add`, `change` and `delete`, with its reference."""
+
+
+class Crawler:
+    def __init__(self, workspace: Workspace, tree: Node, options: RunOptions) -> None:
+        self.config = config = workspace.crawler
+        self._workspace = workspace
+        self._options = options
+        self._fingerprints = fingerprints.fingerprints(tree, config.id)
+        self._committers: Sequence[Committer] = [] if options.dry_run else config.committers
+        self._own_listeners = self._wanted(config.event_listeners)
+        self._listeners = [*self._own_listeners, *self._wanted(workspace.collector.event_listeners)]
+        self.crawl = RunningCrawl(workspace.collector.id, config, self._listeners, workspace.folder, workspace.temp_dir)
+        self._start_sitemaps: dict[str, list[str]] = {}
+        for location in filter(None, config.start_urls.sitemaps):
+            self._start_sitemaps.setdefault(site_of(location), []).append(location)
+        self._has_start = self._holds_folder = self._asked_to_stop = False
+        self._summary = Summary(config.id)
+        self._loop: Loop | None = None
+        self._queued_before = 0
+
+    def _wanted(self, listeners: Sequence[EventListener]) -> list[EventListener]:
+        """A dry run writes no reports, but keeps the listeners that change what a crawl does."""
+        steering = ("may_stop", "may_delete")
+        dry = self._options.dry_run
+        return [each for each in listeners if not dry or any(getattr(each, name, False) for name in steering)]
+
+    @property
+    def progress(self) -> Progress:
+        if self._loop is None:
+            return Progress()
+        tally = self._loop.recorder.tally
+        queued = self._queued_before + self._loop.admission.queued - tally.decided
+        return Progress(max(queued, 0), tally.fetched, tally.committed, tally.errors)
+
+    def run(self) -> Summary:
+        """A failure does not raise: it is in the summary."""
+        began = time.monotonic()
+        try:
+            with ExitStack() as stack:
+                self._run_in(self._open(stack), stack)
+        except Exception as error:
+            self.crawl.fail(error)
+            self._summarize(began)
+        return self._summary
+
+    def _open(self, stack: ExitStack) -> CrawlStore:
+        workspace, crawl = self._workspace, self.crawl
+        if self._options.dry_run:
+            crawl.work_dir = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+            crawl.temp_dir = crawl.work_dir
+            copy = stack.enter_context(workspace.open_copy(crawl.work_dir))
+            forget_deliveries(copy.db)
+            return copy
+        stack.enter_context(workspace.lock())
+        self._holds_folder = True
+        store = stack.enter_context(workspace.open_store())
+        workspace.empty_temp_dir()
+        workspace.temp_dir.mkdir(parents=True, exist_ok=True)
+        stack.callback(workspace.empty_temp_dir)
+        log.info("Work folder: %s", workspace.folder)
+        for target in describe_targets(self._committers, workspace.folder):
+            log.info("Output: %s", target)
+        if not self._committers:
+            log.warning("The config has no committer, so documents go nowhere.")
+        return store
+
+    def _run_in(self, store: CrawlStore, stack: ExitStack) -> None:
+        crawl, config, began = self.crawl, self.config, time.monotonic()
+        crawl.announce("CRAWLER_INIT_BEGIN")
+        inbox = Inbox()
+        pool = self._start_workers(inbox, stack)
+        outbox = Outbox(store.db, self._committers, crawl, case_sensitive_fields=config.case_sensitive_fields)
+        outbox.start()
+        run: Run | None = None
+        try:
+            start_components([config.start_urls, *self._own_listeners], crawl, stack)
+            crawl.announce("CRAWLER_INIT_END")
+            run, resumed = self._begin(store)
+            self._seed(store, run)
+            resolver = config.sitemap_resolver or (GenericSitemapResolver() if self._start_sitemaps else None)
+            started = [config.start_urls, *config.event_listeners, *config.committers]
+            start_components([config, resolver], crawl, stack, but=started)
+            self._plan(store)
+            lockstep = any(getattr(listener, "may_stop", False) for listener in self._listeners)
+            sitemaps = resolver, self._start_sitemaps
+            loop = Loop(store, crawl, run, outbox, inbox, pool, sitemaps=sitemaps, resumed=resumed, lockstep=lockstep)
+            self._loop = loop
+            stack.callback(loop.close)
+            self._crawl_and_settle(store, run, loop, outbox, began)
+        except Exception as error:
+            crawl.fail(error)
+        self._summary.deliveries = outbox.finish(_SECONDS_TO_DELIVER_ON_STOP if crawl.stopping.is_set() else None)
+        self._summarize(began)
+        if run:
+            self._save_summary(store, run)
+            crawl.announce("CRAWLER_RUN_END")
+
+    def _start_workers(self, inbox: Inbox, stack: ExitStack) -> WorkerPool | None:
+        size = default_processes() if self._options.processes is None else self._options.processes
+        if size == 0:
+            return None
+        if not is_stateless(page_config_of(self.config)):
+            log.info("Pages are digested in this process, with no time limit, as a component is not stateless.")
+            return None
+        crawl = self.crawl
+        pool = WorkerPool(
+            self.config, size, crawl.temp_dir, listening=crawl.listening, deliver=inbox.put, fail=crawl.fail
+        )
+        stack.callback(pool.close)
+        return pool
+
+    def _begin(self, store: CrawlStore) -> tuple[Run, bool]:
+        recommit = self._options.recommit
+        with store.db.transaction():
+            run = store.runs.latest()
+            if resumed := run is not None and run.ended_at is None and (run.recommit or not recommit):
+                log.info("Resuming the run that began at %s.", local_time(run.started_at if run else 0))
+            if run is None or not resumed:
+                store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, "the run gave way to a --recommit"))
+                store.urls.lift_dooms()
+                run = store.runs.begin(recommit=recommit)
+            changed = fingerprints.changed_sections(store, self._fingerprints)
+            if not changed or not store.pages.count_committed():
+                fingerprints.remember(store, self._fingerprints)
+            elif not run.recommit:
+                self._summary.changed_sections = changed
+            # A process that was killed leaves no time, and may have sent a request an instant ago.
+            last = store.note(_LAST_REQUEST)
+            ago = math.inf if last is None else max(time.time() - float(last), 0) if last else 0
+            self.crawl.frontier.continue_from(time.monotonic() - ago)
+            store.set_note(_LAST_REQUEST, "")
+        self.crawl.announce("CRAWLER_RUN_BEGIN")
+        return run, resumed
+
+    def _seed(self, store: CrawlStore, run: Run) -> None:
+        """A resumed run reads its start URLs again, as it may have been cut off among them."""
+        sites = set(self._start_sitemaps)
+        self.crawl.start_sites = sites
+        admission = Admission(store, self.crawl, run.id, {}, wake=lambda _: None)
+        urls = self.config.start_urls.page_urls()
+        while not self.crawl.halting.is_set() and (batch := list(islice(urls, _SEEDS_A_TRANSACTION))):
+            with store.db.transaction():
+                for url in batch:
+                    sites.update((site_of(url), site_of(admission.start_url(url))))
+                admission.flush()
+        self._has_start = bool(sites)
+        sites.discard("")
+        self._queued_before = store.urls.count_queued()
+
+    def _plan(self, store: CrawlStore) -> None:
+        if policy := self.config.recrawlable_resolver:
+            policy.plan(KnownPages(store))
+
+    def heed_stop_file(self) -> bool:
+        """Returns whether the `stop` command was run for this crawler."""
+        if self._holds_folder and not self._asked_to_stop and self._workspace.asked_to_stop:
+            self._asked_to_stop = True
+            self.crawl.interrupt('"stop" was run')
+        return self._asked_to_stop
+
+    def _crawl_and_settle(self, store: CrawlStore, run: Run, loop: Loop, outbox: Outbox, began: float) -> None:
+        config, summary = self.config, self._summary
+        sweep = Sweep(store, config, run.id, self._start_sitemaps)
+        downloads = config.downloads_dir or self._workspace.folder / "downloads"
+        loop.start_fetching(downloads if config.keep_downloads and not self._options.dry_run else None)
+        limit = self._crawl(store, loop, sweep, began)
+        stopped = self.crawl.halting.is_set()
+        if stopped:
+            self.crawl.announce("CRAWLER_STOP_BEGIN", self.crawl.stop_reason)
+        loop.wind_down()
+        summary.unparsed_types = dict(loop.recorder.tally.unparsed_types)
+        if not stopped:
+            why_incomplete = limit or (None if self._has_start else "the config gave no start URL")
+            Settlement(store, self.crawl, run.id, outbox, sweep, summary).settle(why_incomplete, self._options.dry_run)
+        if stopped or self.crawl.stopping.is_set():
+            summary.ending, summary.reason = Ending.STOPPED, self.crawl.stop_reason
+            self.crawl.announce("CRAWLER_STOP_END", summary.reason)
+        else:
+            summary.ending, summary.reason = Ending.LIMITED if limit else Ending.COMPLETED, limit
+            with store.db.transaction():
+                store.runs.end(run.id)
+                if run.recommit and not limit:
+                    fingerprints.remember(store, self._fingerprints)
+        if not self.crawl.stopping.is_set():
+            summary.groups = reports.groups(store.db, run.id)
+
+    def _crawl(self, store: CrawlStore, loop: Loop, sweep: Sweep, began: float) -> str | None:
+        """Until nothing is left or the crawler stops. Returns the limit that ended it sooner."""
+        longest = self.config.max_duration
+        while not self.crawl.halting.is_set():
+            loop.step()
+            if loop.drained and not self.crawl.halting.is_set():
+                with store.db.transaction():
+                    if not sweep.find_more(loop.admission):
+                        return None
+            elif loop.spent:
+                return f"maxDocuments is {self.config.max_documents:,}"
+            elif longest and time.monotonic() - began >= longest.total_seconds():
+                return f"maxDuration is {longest.total_seconds():g} seconds"
+        return None
+
+    def _summarize(self, began: float) -> None:
+        summary = self._summary
+        summary.progress, summary.seconds = self.progress, time.monotonic() - began
+        if self.crawl.failure:
+            summary.ending, summary.reason = Ending.FAILED, explain_failure(self.crawl.failure)
+
+    def _save_summary(self, store: CrawlStore, run: Run) -> None:
+        # After a full disk this cannot be written, and the next start does without it.
+        with suppress(StoreError), store.db.transaction():
+            store.runs.save_summary(run.id, self._summary.to_json())
+            ago = time.monotonic() - self.crawl.frontier.last_request
+            store.set_note(_LAST_REQUEST, str(max(time.time() - ago, 0)))

@@ -1,0 +1,237 @@
+"""From a fetched page to its outcome, in Norconex's order of stages. Needs neither network nor store."""
+
+import logging
+
+from norconex_py.config.pages import KeptLinks, PageConfig
+from norconex_py.engine.fields import OUT_OF_SCOPE_URLS, REFERENCED_URLS, page_fields
+from norconex_py.engine.outcome import Child, Fields, Forward, Job, Outcome, failure
+from norconex_py.engine.recent import Recent
+from norconex_py.engine.screening import Candidate, Screen, pack_links
+from norconex_py.importer.detection import identify
+from norconex_py.model.commits import Parcel
+from norconex_py.model.declare import describe
+from norconex_py.model.diagnostics import is_disk_full
+from norconex_py.model.document import Document, Imported, RobotsMeta
+from norconex_py.model.filters import refusal
+from norconex_py.model.http import Headers, InterruptedFetchError
+from norconex_py.model.metadata import FieldNames
+from norconex_py.model.sighting import Origin
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.urls.address import join_url, site_of
+from norconex_py.urls.scope import Scope
+
+log = logging.getLogger(__name__)
+
+CANONICAL = "canonical link"
+
+_NEW = Verdict(State.NEW, "commit", "it is new", None, "DOCUMENT_COMMITTED_UPSERT")
+_MODIFIED = Verdict(State.MODIFIED, "commit", "it changed", None, "DOCUMENT_COMMITTED_UPSERT")
+_IMPORTER_ERRORS = ("com.norconex.importer.ImporterException", "java.lang.Exception", "java.lang.Throwable")
+
+
+class Digester:
+    """`shortcut` leaves out links that an earlier outcome had. Then outcomes must all be recorded, in order."""
+
+    def __init__(self, config: PageConfig, scope: Scope, *, listening: bool, shortcut: bool = False) -> None:
+        self.config = config
+        self.screen = Screen(config, scope)
+        self.listening = listening
+        self.reported = Recent() if shortcut and not listening else None
+
+    def check_head(self, job: Job) -> Outcome:
+        """The stages that need only headers. A good verdict other than UNMODIFIED lets the page go on."""
+        return _Page(self, job).run(head_only=True)
+
+    def digest(self, job: Job) -> Outcome:
+        return _Page(self, job).run(head_only=False)
+
+
+class _Page:
+    def __init__(self, digester: Digester, job: Job) -> None:
+        self._digester = digester
+        self._config = config = digester.config
+        self._job = job
+        self._url = job.sighting.url
+        self._site = site_of(self._url)
+        metadata = page_fields(job, config.field_names, case_sensitive=config.case_sensitive_fields)
+        self._doc = Document(
+            job.sighting.address or self._url,
+            job.body,
+            metadata,
+            content_type=job.content_type,
+            charset=job.charset,
+            headers=Headers(job.headers),
+        )
+        self._outcome = Outcome(_NEW, metadata_checksum=job.metadata_checksum)
+        self._component: object = None
+
+    def run(self, *, head_only: bool) -> Outcome:
+        outcome = self._outcome
+        try:
+            outcome.verdict = (self._head_stages() or _NEW) if head_only else self._all_stages()
+        except Exception as error:
+            if isinstance(error, InterruptedFetchError) or is_disk_full(error):
+                raise
+            log.debug("Digesting %s failed", self._url, exc_info=True)
+            failed = failure("digest", error, describe(self._component) if self._component else None)
+            outcome.verdict, outcome.error_types = failed.verdict, failed.error_types
+            outcome.parcel = outcome.children = None
+        return outcome
+
+    def _head_stages(self) -> Verdict | None:
+        self._outcome.content_type = self._doc.content_type
+        return self._filter_metadata() or self._follow_canonical(in_content=False) or self._check_metadata()
+
+    def _all_stages(self) -> Verdict:
+        config, doc = self._config, self._doc
+        identify(doc, config.field_names)
+        self._outcome.content_type = doc.content_type
+        if verdict := self._follow_canonical(in_content=True):
+            return verdict
+        robots = self._read_robots_meta()
+        self._extract_links(follow=not robots.nofollow)
+        doc.reference = self._url
+        if robots.noindex:
+            rule = describe(config.robots_meta)
+            return Verdict(State.REJECTED, "robots meta", "it says noindex", rule, "REJECTED_ROBOTS_META_NOINDEX")
+        verdict = None if self._job.head_checked else self._filter_metadata() or self._check_metadata()
+        verdict = verdict or refusal(config.document_filters, lambda rule: rule.matches(doc), "document filters")
+        return verdict or self._import()
+
+    def _announce(self, name: str, component: object = None, reference: str | None = None) -> None:
+        if self._digester.listening:
+            self._outcome.events.append((name, reference or self._url, describe(component) if component else None))
+
+    def _follow_canonical(self, *, in_content: bool) -> Verdict | None:
+        detector = self._component = self._config.canonical_link_detector
+        sighting = self._job.sighting
+        if detector is None or sighting.own_canonical:
+            return None
+        found = detector.from_headers(self._doc) or (detector.from_content(self._doc) if in_content else None)
+        if not found:
+            return None
+        target = self._digester.screen.link(self._site, found)
+        if target.refusal or target.url == self._url or target.url in sighting.trail:
+            return None
+        self._outcome.forward = Forward(Origin.CANONICAL, found)
+        self._outcome.packed_links = pack_links([found], Origin.CANONICAL)
+        reason = f"its canonical URL is {target.url}"
+        return Verdict(State.REJECTED, CANONICAL, reason, describe(detector), "REJECTED_NONCANONICAL")
+
+    def _read_robots_meta(self) -> RobotsMeta:
+        provider = self._component = self._config.robots_meta
+        if provider is None:
+            return RobotsMeta()
+        robots = provider.read(self._doc)
+        self._announce("CREATED_ROBOTS_META", provider)
+        return robots
+
+    def _extract_links(self, *, follow: bool) -> None:
+        config = self._config
+        found: dict[str, Fields] = {}
+        for extractor in config.link_extractors if follow else ():
+            self._component = extractor
+            for url, fields in extractor.extract(self._doc):
+                found.setdefault(url, fields)
+        self._component = None
+        if config.field_names is FieldNames.NORCONEX2:
+            found.pop(self._url, None)
+        candidates = self._offer(found)
+        self._outcome.packed_links = pack_links(url for url in found if len(url) <= config.max_url_length)
+        kept = config.keep_referenced_links
+        # At maxDepth the links still go to the recorder, so that `explain` can say why they were not followed.
+        if self._job.sighting.depth == config.max_depth and KeptLinks.MAXDEPTH not in kept:
+            return
+        if KeptLinks.INSCOPE in kept and (inside := [link.url for link in candidates if link.in_scope]):
+            self._doc.metadata.set(REFERENCED_URLS, *dict.fromkeys(inside))
+        if KeptLinks.OUTSCOPE in kept and (outside := [link.url for link in candidates if not link.in_scope]):
+            self._doc.metadata.set(OUT_OF_SCOPE_URLS, *outside)
+        if candidates:
+            self._announce("URLS_EXTRACTED")
+
+    def _offer(self, found: dict[str, Fields]) -> list[Candidate]:
+        screen, site, reported = self._digester.screen.link, self._site, self._digester.reported
+        candidates = [screen(site, url) for url in found]
+        depth = self._job.sighting.depth + 1
+        self._outcome.links += [
+            link
+            for link in zip(candidates, found.values(), strict=True)
+            if reported is None or reported.is_news(link[0].url, depth, link[0].refusal is not None)
+        ]
+        return candidates
+
+    def _filter_metadata(self) -> Verdict | None:
+        self._component = None
+        return refusal(self._config.metadata_filters, lambda rule: rule.matches(self._doc), "metadata filters")
+
+    def _check_metadata(self) -> Verdict | None:
+        checksummer = self._component = self._config.metadata_checksummer
+        checksum = self._outcome.metadata_checksum = checksummer.checksum(self._doc) if checksummer else None
+        self._component = None
+        if checksum and checksum == self._job.previous.metadata_checksum:
+            return _unmodified("metadata checksum", checksummer)
+        return None
+
+    def _import(self) -> Verdict:
+        config, job, outcome = self._config, self._job, self._outcome
+        for processor in config.pre_import_processors:
+            self._component = processor
+            processor.process(self._doc)
+            self._announce("DOCUMENT_PREIMPORTED", processor)
+        self._component = None
+        announce = self._announce if self._digester.listening else None
+        results = config.importer.import_document(self._doc, announce, config.field_names)
+        import_links: dict[str, Fields] = {}
+        known = job.previous.children or {}
+        page = self._finish(results[0], job.is_new, job.previous.document_checksum, import_links)
+        children = [
+            self._finish(
+                child, child.document.reference not in known, known.get(child.document.reference), import_links
+            )
+            for child in results[1:]
+        ]
+        outcome.parcel, outcome.document_checksum = page.parcel, page.checksum
+        outcome.unparsed_types = [result.unparsed_type for result in results if result.unparsed_type]
+        if page.verdict.state is State.FAILED:
+            outcome.error_types = _IMPORTER_ERRORS
+            outcome.children = children or None
+            return page.verdict
+        outcome.children = children
+        if config.post_import_links:
+            self._offer(import_links)
+            outcome.packed_import_links = pack_links(import_links)
+        return page.verdict
+
+    def _finish(self, imported: Imported, is_new: bool, before: str | None, links: dict[str, Fields]) -> Child:
+        doc, config = imported.document, self._config
+        if imported.refusal:
+            return Child(doc.reference, imported.refusal)
+        self._announce("DOCUMENT_IMPORTED", None, doc.reference)
+        checksummer = self._component = config.document_checksummer
+        checksum = checksummer.checksum(doc) if checksummer else None
+        if checksum and checksum == before:
+            self._take_import_links(doc, links)
+            return Child(doc.reference, _unmodified("document checksum", checksummer), checksum)
+        for processor in config.post_import_processors:
+            self._component = processor
+            processor.process(doc)
+            self._announce("DOCUMENT_POSTIMPORTED", processor, doc.reference)
+        self._component = None
+        if self._take_import_links(doc, links):
+            self._announce("URLS_POST_IMPORTED", None, doc.reference)
+        return Child(doc.reference, _NEW if is_new else _MODIFIED, checksum, Parcel.pack(doc))
+
+    def _take_import_links(self, doc: Document, links: dict[str, Fields]) -> bool:
+        setting = self._config.post_import_links
+        if setting is None:
+            return False
+        values = []
+        for name in setting.field_matcher.fields(doc.metadata):
+            values += doc.metadata.get(name) if setting.keep else doc.metadata.remove(name)
+        urls = [url for value in values if value.strip() and (url := join_url(self._url, value))]
+        links.update(dict.fromkeys(urls, ()))
+        return bool(urls)
+
+
+def _unmodified(stage: str, checksummer: object) -> Verdict:
+    return Verdict(State.UNMODIFIED, stage, "it has not changed", describe(checksummer), "REJECTED_UNMODIFIED")

@@ -1,0 +1,63 @@
+"""The fields that the crawler gives a document."""
+
+from datetime import datetime
+
+from norconex_py.engine.outcome import Job
+from norconex_py.model.history import SitemapEntry
+from norconex_py.model.metadata import REFERENCE, FieldNames, Metadata
+from norconex_py.model.sighting import Sighting
+
+REFERENCED_URLS = "collector.referenced-urls"
+OUT_OF_SCOPE_URLS = "collector.referenced-urls-out-of-scope"
+
+
+def sighting_fields(sighting: Sighting, names: FieldNames) -> dict[str, list[str]]:
+    fields = {REFERENCE: [sighting.url], "collector.depth": [str(sighting.depth)]}
+    if names is FieldNames.NORCONEX3:
+        fields["collector.original-reference"] = [sighting.original or ""]
+    if sighting.referrer:
+        fields["collector.referrer-reference"] = [sighting.referrer]
+    for name, value in sighting.fields:
+        fields.setdefault(name, []).append(value)
+    if sighting.trail:
+        fields["collector.redirect-trail"] = list(sighting.trail)
+    if sighting.sitemap:
+        fields.update(_sitemap_fields(sighting.sitemap, names))
+    return fields
+
+
+def page_fields(job: Job, names: FieldNames, *, case_sensitive: bool) -> Metadata:
+    own = sighting_fields(job.sighting, names)
+    own["collector.is-crawl-new"] = ["true" if job.is_new else "false"]
+    # A server must not be able to pass a header off as one of our fields.
+    reserved = {name.lower() for name in own}
+    for name, value in job.fields:
+        if name.lower() not in reserved:
+            own.setdefault(name, []).append(value)
+    if names is FieldNames.NORCONEX2:
+        if job.content_type:
+            own["collector.content-type"] = [job.content_type]
+        if job.charset:
+            own["collector.content-encoding"] = [job.charset]
+    return Metadata(own, case_sensitive=case_sensitive)
+
+
+def _sitemap_fields(entry: SitemapEntry, names: FieldNames) -> dict[str, list[str]]:
+    fields = {}
+    if entry.lastmod:
+        moment = datetime.fromisoformat(entry.lastmod)
+        as_text = str(round(moment.timestamp() * 1000)) if names is FieldNames.NORCONEX2 else _java_text(moment)
+        fields["collector.sitemap-lastmod"] = [as_text]
+    if entry.changefreq:
+        fields["collector.sitemap-changefreq"] = [entry.changefreq]
+    if entry.priority is not None:
+        fields["collector.sitemap-priority"] = [str(float(entry.priority))]
+    return fields
+
+
+def _java_text(moment: datetime) -> str:
+    if moment.microsecond:
+        precision = "microseconds" if moment.microsecond % 1000 else "milliseconds"
+    else:
+        precision = "seconds" if moment.second else "minutes"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")

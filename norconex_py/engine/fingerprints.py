@@ -1,0 +1,32 @@
+"""Noticing that the importer or the committers changed, when the pages did not."""
+
+import hashlib
+import re
+
+from norconex_py.model.tree import Node
+from norconex_py.store.crawl import CrawlStore
+
+_SECTIONS = ("importer", "committers")
+# These change how documents travel, not what they are. And a secret must not be guessable from the store.
+_IRRELEVANT = re.compile(r"(?i)password|credentials|secret|token|apiKey|header|queue|timeout|tempDir")
+
+
+def _canonical(node: Node) -> object:
+    attrs = sorted(item for item in node.attrs.items() if not _IRRELEVANT.search(item[0]))
+    children = [_canonical(child) for child in node.children if not _IRRELEVANT.search(child.tag)]
+    return node.tag, attrs, re.sub(r"(?i)//[^/@\s]*@|password=[^&;\s]*", "", node.text or ""), children
+
+
+def fingerprints(tree: Node, crawler_id: str) -> dict[str, str]:
+    crawler = next((node for node in tree.walk() if node.tag == "crawler" and node.attrs.get("id") == crawler_id), None)
+    sections = {name: (crawler and crawler.find(name)) or Node(name) for name in _SECTIONS}
+    return {name: hashlib.sha256(ascii(_canonical(node)).encode()).hexdigest() for name, node in sections.items()}
+
+
+def changed_sections(store: CrawlStore, current: dict[str, str]) -> list[str]:
+    return [name for name, value in current.items() if store.note(f"fingerprint of {name}") not in (None, value)]
+
+
+def remember(store: CrawlStore, current: dict[str, str]) -> None:
+    for name, value in current.items():
+        store.set_note(f"fingerprint of {name}", value)

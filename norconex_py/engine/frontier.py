@@ -1,0 +1,258 @@
+"""Hands out each URL when it is due, so that no thread sleeps on one site's delay while another site is ready."""
+
+import heapq
+import itertools
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from norconex_py.engine.clocks import LOCK, MOST_STRIKES, SITE_CLOCKS, Clock, Clocks, clock_name
+from norconex_py.engine.outcome import Task
+from norconex_py.model.http import InterruptedFetchError
+from norconex_py.model.pacing import DelayScope, Pacing
+from norconex_py.model.slots import DelayResolver
+from norconex_py.urls.address import site_of
+
+_LOOK_AGAIN = 0.25
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    """The head of one site's queue."""
+
+    site: str
+    site_clock: Clock
+    scope_clock: Clock | None
+    """None if the delay is the whole crawler's."""
+    tasks: deque[Task] = field(default_factory=deque)
+    crawl_delay: float | None = None
+    deferred: str | None = None
+    """Why the site gets no more requests in this run."""
+    scheduled: bool = False
+
+
+class Frontier:
+    def __init__(self, resolver: DelayResolver | None, threads: int, stopping: threading.Event) -> None:
+        self._resolver = resolver
+        self.pacing = resolver.pacing if resolver else Pacing()
+        self._stopping = stopping
+        self._floor = self.last_request = -math.inf
+        self._shared = [Clock() for _ in range(threads if self.pacing.scope is DelayScope.THREAD else 1)]
+        self._scope_clocks = Clocks()
+        self._lanes: dict[str, Lane] = {}
+        self._heap: list[tuple[float, int, Lane]] = []
+        self._order = itertools.count()
+        self._parked: dict[Clock, list[Lane]] = {}
+        self._under_way: dict[Task, tuple[Lane, Clock]] = {}
+        self._changed = threading.Condition(LOCK)
+        # One thread watches the clocks; the others wait here, and are not all woken for each page.
+        self._turnstile = threading.Lock()
+        self._credit = 0
+        self.taken = 0
+        """How many tasks went to a fetching thread and did not come back for another try."""
+        self.waiting = 0
+
+    def continue_from(self, last_request: float) -> None:
+        """Count every delay from when the process before this one may have sent its last request."""
+        self._floor = self.last_request = last_request
+        for clock in self._shared:
+            clock.last = last_request
+
+    def open(self, site: str, not_before: float | None) -> Lane:
+        """Start on a site. `not_before` is when its stored back-off ends, in seconds since the epoch."""
+        lane = self._lanes.get(site) or self._new_lane(site)
+        with LOCK:
+            self._lanes[site] = lane
+            if not_before and (left := not_before - time.time()) > 0:
+                lane.site_clock.not_before = max(lane.site_clock.not_before, time.monotonic() + left)
+            self._defer_if_too_long(lane, lane.site_clock.not_before - time.monotonic(), "it asked us to wait")
+        return lane
+
+    def set_crawl_delay(self, lane: Lane, seconds: float | None) -> None:
+        lane.crawl_delay = seconds if self.pacing.obey_crawl_delay else None
+        self._defer_if_too_long(lane, lane.crawl_delay or 0, "its robots.txt asks for a Crawl-delay of")
+
+    def _new_lane(self, site: str) -> Lane:
+        name = clock_name(site, self.pacing.scope)
+        with LOCK:
+            scope_clock = None if name is None else self._scope_clocks.get(name, self._floor)
+            return Lane(site, SITE_CLOCKS.get(site, self._floor), scope_clock)
+
+    def retire(self, lane: Lane) -> None:
+        with LOCK:
+            self._lanes.pop(lane.site, None)
+            self._keep_clocks(lane)
+
+    def _keep_clocks(self, lane: Lane) -> None:
+        SITE_CLOCKS.keep(lane.site_clock, lane.crawl_delay or 0)
+        if lane.scope_clock:
+            self._scope_clocks.keep(lane.scope_clock, self.delay(lane, lane.site + "/"))
+
+    def delay(self, lane: Lane, url: str) -> float:
+        return self._resolver.delay(url, lane.crawl_delay) if self._resolver else lane.crawl_delay or 0.0
+
+    def offer(self, lane: Lane, tasks: Iterable[Task]) -> None:
+        with LOCK:
+            before = len(lane.tasks)
+            lane.tasks.extend(tasks)
+            self.waiting += len(lane.tasks) - before
+            self._schedule(lane)
+
+    def withdraw(self, lane: Lane) -> list[Task]:
+        with LOCK:
+            tasks = list(lane.tasks)
+            lane.tasks.clear()
+            self.waiting -= len(tasks)
+            return tasks
+
+    def allow(self, total: int) -> None:
+        """Let `taken` grow to this. It is how limits and slower stages hold fetching back."""
+        with LOCK:
+            self._credit = total
+            self._changed.notify()
+
+    def wake(self) -> None:
+        with LOCK:
+            self._changed.notify_all()
+
+    def _schedule(self, lane: Lane) -> None:
+        if lane.tasks and not lane.scheduled:
+            lane.scheduled = True
+            heapq.heappush(self._heap, (time.monotonic(), next(self._order), lane))
+            self._changed.notify()
+
+    def take(self) -> Task | None:
+        """Blocks until a URL is due; None once the crawler stops. Follow it with `release`."""
+        with self._turnstile, LOCK:
+            while not self._stopping.is_set():
+                found = self._next() if self.taken < self._credit else math.inf
+                if isinstance(found, Task):
+                    return found
+                self._changed.wait(min(found, _LOOK_AGAIN))
+        return None
+
+    def _next(self) -> Task | float:
+        """The next task, or how long until there may be one."""
+        while self._heap:
+            key, _, lane = self._heap[0]
+            clock = self._clock_of(lane)
+            crowded = clock.busy >= (self.pacing.parallel or math.inf)
+            if crowded or lane.deferred or not lane.tasks:
+                heapq.heappop(self._heap)
+                lane.scheduled = False
+                if crowded:
+                    self._parked.setdefault(clock, []).append(lane)
+                continue
+            now = time.monotonic()
+            delay = self.delay(lane, lane.tasks[0].sighting.url)
+            own_due = lane.site_clock.due(lane.crawl_delay or 0)
+            due = max(own_due, clock.due(delay))
+            # Lanes are ordered by their own clocks. The crawler's holds them all back alike.
+            own_due = due if lane.scope_clock else own_due
+            if own_due > max(now, key):
+                heapq.heapreplace(self._heap, (own_due, next(self._order), lane))
+            elif due > now:
+                return due - now
+            else:
+                heapq.heapreplace(self._heap, (now, next(self._order), lane))
+                task = lane.tasks.popleft()
+                self._stamp(lane, clock, now)
+                clock.busy += 1
+                self._under_way[task] = lane, clock
+                self.waiting -= 1
+                self.taken += 1
+                return task
+        return math.inf
+
+    def _clock_of(self, lane: Lane) -> Clock:
+        if lane.scope_clock or len(self._shared) == 1:
+            return lane.scope_clock or self._shared[0]
+        return min(self._shared, key=lambda clock: (clock.busy > 0, clock.last))
+
+    def _stamp(self, lane: Lane, clock: Clock, now: float, *, extra: bool = False) -> None:
+        clock.stamp(now, extra=extra)
+        lane.site_clock.stamp(now, extra=extra)
+        self.last_request = now
+
+    def sending(self, task: Task) -> None:
+        """The task's request goes out now, which may be a little after it was taken."""
+        with LOCK:
+            self._stamp(*self._under_way[task], time.monotonic())
+
+    def release(self, task: Task, *, try_again: bool = False) -> None:
+        with LOCK:
+            lane, clock = self._under_way.pop(task)
+            clock.busy -= 1
+            if self.pacing.from_end:
+                self._stamp(lane, clock, time.monotonic())
+            if try_again:
+                lane.tasks.appendleft(task)
+                self.waiting += 1
+                self.taken -= 1
+                self._changed.notify()
+            for waiting in (*self._parked.pop(clock, ()), lane):
+                self._schedule(waiting)
+
+    def wait_turn(self, url: str) -> None:
+        """For a request that is not a queued page: a sitemap, a login, a retry, an image."""
+        site = site_of(url)
+        lane = self._lanes.get(site) or self._new_lane(site)
+        with LOCK:
+            clocks = [lane.site_clock, *([lane.scope_clock] if lane.scope_clock else self._shared)]
+            for clock in clocks:
+                clock.waiting_extras += 1
+        try:
+            while not self._stopping.wait(max(wait := self._try_turn(lane, url), 0)):
+                if wait <= 0:
+                    return
+            raise InterruptedFetchError("the crawler is stopping")
+        finally:
+            with LOCK:
+                for clock in clocks:
+                    clock.waiting_extras -= 1
+                if site not in self._lanes:
+                    self._keep_clocks(lane)
+
+    def _try_turn(self, lane: Lane, url: str) -> float:
+        with LOCK:
+            now, clock = time.monotonic(), self._clock_of(lane)
+            self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
+            if lane.deferred:
+                raise InterruptedFetchError(f"{lane.site} is deferred: {lane.deferred}")
+            site_due = lane.site_clock.due(lane.crawl_delay or 0, extra=True)
+            wait = max(site_due, clock.due(self.delay(lane, url), extra=True)) - now
+            if wait <= 0:
+                self._stamp(lane, clock, now, extra=True)
+            return wait
+
+    def extra_ended(self, url: str) -> None:
+        with LOCK:
+            if self.pacing.from_end and (lane := self._lanes.get(site_of(url))):
+                self._stamp(lane, self._clock_of(lane), time.monotonic(), extra=True)
+
+    def site_is_busy(self, site: str, asked: float | None) -> float:
+        """Back off after a 429 or 503, and return for how many seconds."""
+        with LOCK:
+            clock = SITE_CLOCKS.get(site, self._floor)
+            wait = clock.back_off(time.monotonic(), asked)
+            SITE_CLOCKS.keep(clock, 0)
+            if lane := self._lanes.get(site):
+                self._defer_if_too_long(lane, wait, "it asked us to wait")
+                if clock.strikes >= MOST_STRIKES:
+                    lane.deferred, clock.strikes = f"it answered 429 or 503 {MOST_STRIKES} times in a row", 0
+            return wait
+
+    def site_is_well(self, site: str) -> None:
+        if lane := self._lanes.get(site):
+            lane.site_clock.strikes = 0
+
+    def is_deferred(self, site: str) -> bool:
+        lane = self._lanes.get(site)
+        return bool(lane and lane.deferred)
+
+    def _defer_if_too_long(self, lane: Lane, seconds: float, why: str) -> None:
+        if seconds > self.pacing.max_wait and not lane.deferred:
+            lane.deferred = f"{why} {seconds:,.0f} seconds, and the longest that we wait is {self.pacing.max_wait:g}"

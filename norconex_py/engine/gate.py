@@ -1,0 +1,60 @@
+"""The last word on a queued URL before it is fetched: robots.txt, and whether it is due."""
+
+import math
+import time
+from datetime import datetime
+
+from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.engine.outcome import Task
+from norconex_py.engine.screening import Screen
+from norconex_py.model.declare import describe
+from norconex_py.model.history import History
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.slots import RobotRules
+from norconex_py.model.verdict import State, Verdict
+
+ROBOTS_TXT = "robots.txt"
+
+
+class Gate:
+    def __init__(self, config: CrawlerConfig, screen: Screen, *, resumed: bool, recommit: bool) -> None:
+        self._config = config
+        self._screen = screen
+        self._resumed = resumed
+        self._recommit = recommit
+
+    def refusal(self, task: Task, rules: RobotRules | None) -> Verdict | None:
+        sighting = task.sighting
+        # A user who stops a crawl to add a filter expects it to hold for what is already queued.
+        if self._resumed and (verdict := rescreen(self._screen, sighting)):
+            return verdict
+        if rules and (forbidden := rules.refusal(sighting.address or sighting.url)):
+            rule = describe(self._config.robots_txt)
+            return Verdict(State.REJECTED, ROBOTS_TXT, forbidden, rule, "REJECTED_ROBOTS_TXT")
+        if task.history is None or self._recommit or sighting.revisits or sighting.origin is Origin.ORPHAN:
+            return None
+        due = next_visit(self._config, sighting, task.history)
+        if due <= time.time():
+            return None
+        reason = "it is never due again" if math.isinf(due) else f"it is not due until {local_time(due)}"
+        rule = describe(self._config.recrawlable_resolver)
+        return Verdict(State.PREMATURE, "revisit policy", reason, rule, "REJECTED_PREMATURE")
+
+
+def rescreen(screen: Screen, sighting: Sighting) -> Verdict | None:
+    """What today's config says of a URL that was admitted before."""
+    return screen.depth_refusal(sighting.depth) or screen.url(sighting.original or sighting.url).refusal
+
+
+def next_visit(config: CrawlerConfig, sighting: Sighting, history: History) -> float:
+    # Skipping a committed page that went bad would pass it off as healthy.
+    if config.recrawlable_resolver is None or (history.committed_at is not None and history.failures):
+        return 0.0
+    return config.recrawlable_resolver.next_visit(sighting.url, history, sighting.sitemap)
+
+
+def local_time(moment: float) -> str:
+    try:
+        return datetime.fromtimestamp(moment).astimezone().isoformat(" ", "seconds")
+    except (OverflowError, ValueError, OSError):
+        return "the far future"

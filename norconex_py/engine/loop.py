@@ -1,0 +1,148 @@
+"""The one thread that writes: it takes what fetchers, workers and scouts have found, and commits it in groups."""
+
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from norconex_py.engine.admission import Admission
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.feeder import Feeder
+from norconex_py.engine.fetching import Fetching
+from norconex_py.engine.gate import Gate
+from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.outcome import Result, Task
+from norconex_py.engine.pool import WorkerPool
+from norconex_py.engine.recorder import Recorder
+from norconex_py.engine.scouts import EntriesRead, Finding, RulesRead, Scouts
+from norconex_py.model.slots import SitemapResolver
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.runs import Run
+from norconex_py.store.urls import SHARDS
+
+GRACE = 3.0
+"""The seconds that a stop gives to what is in flight."""
+
+_FETCH_AHEAD = 256
+_TICK = 0.1
+# Every transaction costs a sync. While the frontier has plenty to hand out, results may pile up this long.
+_LONGEST_PILE_UP = 0.04
+_PILE_UP_A_TASK = 1 / 8000
+
+Inbox = SimpleQueue[Result | Finding]
+
+
+class Loop:
+    def __init__(
+        self,
+        store: CrawlStore,
+        crawl: RunningCrawl,
+        run: Run,
+        outbox: Outbox,
+        inbox: Inbox,
+        pool: WorkerPool | None,
+        *,
+        sitemaps: tuple[SitemapResolver | None, Mapping[str, Sequence[str]]],
+        resumed: bool,
+        lockstep: bool,
+        shards: range = SHARDS,
+    ) -> None:
+        """With `lockstep`, no thread fetches a page before its last one is recorded, as a listener may stop us."""
+        self._store = store
+        self._crawl = crawl
+        self._config = config = crawl.config
+        self._outbox = outbox
+        self._inbox = inbox
+        self._pool = pool
+        self._processed_before = run.processed
+        self._capacity = config.num_threads + (0 if lockstep else _FETCH_AHEAD)
+        self._returned = 0
+        self._claimed: dict[int, Task] = {}
+        self._scouts = Scouts(crawl, *sitemaps, inbox.put)
+        self.feeder = Feeder(store, crawl, run, self._scouts, self._claimed, shards)
+        self.admission = Admission(store, crawl, run.id, self._claimed, self.feeder.wake)
+        self.recorder = Recorder(store, crawl, run.id, self.admission, outbox)
+        self._gate = Gate(config, self.admission.screen, resumed=resumed, recommit=run.recommit)
+
+    def start_fetching(self, downloads: Path | None) -> None:
+        fetching = Fetching(self._crawl, self._pool, downloads, self._inbox.put)
+        for _ in range(self._config.num_threads):
+            threading.Thread(target=fetching.run, name="fetch", daemon=True).start()
+
+    @property
+    def drained(self) -> bool:
+        return self.feeder.done
+
+    @property
+    def spent(self) -> bool:
+        """Whether the run has reached maxDocuments."""
+        return self._room() + len(self._claimed) <= 0
+
+    def _room(self) -> int:
+        if self._config.max_documents < 0:
+            return sys.maxsize
+        return self._config.max_documents - self._processed_before - self.recorder.tally.processed - len(self._claimed)
+
+    def step(self) -> None:
+        """Wait briefly for results, record them, and refill the frontier."""
+        crawl = self._crawl
+        found = self._gather(0 if self.feeder.impatient and self._room() > 0 else _TICK)
+        with self._store.db.transaction():
+            self._take_in(found)
+            if not crawl.halting.is_set():
+                self.feeder.refill(self._gate, self.recorder.record, self._room)
+                self.recorder.flush()
+        self._outbox.wake()
+        if error := self._outbox.failure:
+            crawl.fail(error)
+        crawl.frontier.allow(0 if self._outbox.congested else self._returned + self._capacity)
+        if self._pool:
+            self._pool.patrol()
+
+    def wind_down(self) -> None:
+        """Record what arrives within the grace time. The rest stays queued."""
+        self._crawl.halt()
+        self._scouts.close()
+        deadline = time.monotonic() + GRACE
+        while self._crawl.frontier.taken > self._returned and (left := deadline - time.monotonic()) > 0:
+            found = self._gather(min(left, _TICK))
+            with self._store.db.transaction():
+                self._take_in(found)
+            self._outbox.wake()
+
+    def close(self) -> None:
+        self._crawl.halt()
+        self._scouts.close()
+        self.feeder.close()
+
+    def _gather(self, patience: float) -> list[Result | Finding]:
+        found = []
+        with suppress(Empty):
+            found.append(self._inbox.get(timeout=patience))
+            if patience and self._capacity > _FETCH_AHEAD:
+                time.sleep(min(len(self._claimed) * _PILE_UP_A_TASK, _LONGEST_PILE_UP))
+            found += [self._inbox.get_nowait() for _ in range(self._inbox.qsize())]
+        return found
+
+    def _take_in(self, found: list[Result | Finding]) -> None:
+        for item in found:
+            if isinstance(item, Result):
+                self._returned += 1
+                self.feeder.finished(item.task, still_queued=item.outcome is None)
+                if item.outcome:
+                    self.recorder.record(item.task, item.outcome)
+            elif isinstance(item, RulesRead):
+                self.feeder.rules_read(item)
+            elif isinstance(item, EntriesRead):
+                for entry in item.entries:
+                    self.admission.sitemap_entry(entry, item.site)
+                self.feeder.entries_read(item.site, len(item.entries))
+                self._scouts.entries_taken()
+            else:
+                self.feeder.sitemaps_read(item)
+        while self._crawl.backed_off:
+            self.feeder.backed_off(*self._crawl.backed_off.popleft())
+        self.recorder.flush()

@@ -1,0 +1,108 @@
+"""The plain values that pass between fetching, digesting and recording."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from norconex_py.engine.screening import Candidate
+from norconex_py.model.body import Body
+from norconex_py.model.commits import Parcel
+from norconex_py.model.history import History
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.verdict import State, Verdict
+
+Fields = tuple[tuple[str, str], ...]
+
+
+class Previous(NamedTuple):
+    """What the index holds of a page, to tell whether it changed."""
+
+    conditional: bool = False
+    """A 304 would be of use."""
+    metadata_checksum: str | None = None
+    document_checksum: str | None = None
+    children: dict[str, str | None] | None = None
+
+
+class Job(NamedTuple):
+    """A fetched page, to be digested."""
+
+    sighting: Sighting
+    is_new: bool
+    previous: Previous
+    headers: list[tuple[str, str]]
+    fields: list[tuple[str, str]]
+    content_type: str | None
+    charset: str | None
+    body: Body
+    head_checked: bool = False
+    """Metadata filters and checksum have had their say, on the answer to HEAD."""
+    metadata_checksum: str | None = None
+
+
+class Child(NamedTuple):
+    reference: str
+    verdict: Verdict
+    checksum: str | None = None
+    parcel: Parcel | None = None
+
+
+class Forward(NamedTuple):
+    """Where a redirect or a canonical link leads."""
+
+    origin: Origin
+    url: str
+
+
+@dataclass(slots=True)
+class Outcome:
+    verdict: Verdict
+    parcel: Parcel | None = None
+    content_type: str | None = None
+    metadata_checksum: str | None = None
+    document_checksum: str | None = None
+    links: list[tuple[Candidate, Fields]] = field(default_factory=list)
+    """Those that the recorder may not know of yet."""
+    packed_links: bytes | None = None
+    """All of them. None if the page was not read, so that its links from before still stand."""
+    packed_import_links: bytes | None = None
+    forward: Forward | None = None
+    children: list[Child] | None = None
+    """None if the page was not imported."""
+    unparsed_types: list[str] = field(default_factory=list)
+    events: list[tuple[str, str, str | None]] = field(default_factory=list)
+    """Name, reference and rule, in stage order. The verdict's own event follows them."""
+    error_types: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    """A queued URL, from when it is read from the store until its outcome is written there."""
+
+    id: int
+    site: str
+    sighting: Sighting
+    history: History | None
+    """None if it was never tried."""
+    previous: Previous
+    doomed: bool = False
+    got_shallower: bool = False
+    """A shorter path to it turned up meanwhile."""
+    retries: int = 0
+    status: int | None = None
+    status_text: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Result(NamedTuple):
+    task: Task
+    outcome: Outcome | None
+    """None if it was interrupted, and is still queued."""
+
+
+def failure(stage: str, error: BaseException, rule: str | None = None) -> Outcome:
+    """For an exception in our code or a user's. It costs one page, and deletes nothing."""
+    verdict = Verdict(State.FAILED, stage, f"{type(error).__name__}: {error}", rule, "REJECTED_ERROR")
+    classes = type(error).__mro__
+    names = (*(kind.__name__ for kind in classes), *(f"{kind.__module__}.{kind.__name__}" for kind in classes))
+    return Outcome(verdict, error_types=(*names, "java.lang.Exception", "java.lang.Throwable"))

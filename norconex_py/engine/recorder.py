@@ -1,0 +1,253 @@
+"""Writes a page's outcome to the store: its verdict, its history, its links and its pending commits."""
+
+import logging
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.engine.admission import Admission
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.outcome import Child, Outcome, Task
+from norconex_py.model.commits import Parcel
+from norconex_py.model.events import Event
+from norconex_py.model.history import History, Visit
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.slots import SpoiledStrategy
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.pages import Checksum
+
+log = logging.getLogger(__name__)
+
+DUPLICATE = "deduplication"
+
+_CHANGED = (State.NEW, State.MODIFIED)
+_TROUBLED = (State.ERROR, State.BAD_STATUS, State.FAILED)
+_NOT_THE_PAGES_FAULT = (State.DEFERRED, State.FAILED)
+_KEEPS_ITS_LINKS = (State.UNMODIFIED, State.PREMATURE, State.DEFERRED, *_TROUBLED)
+
+
+@dataclass
+class Tally:
+    """What this process has done."""
+
+    decided: int = 0
+    processed: int = 0
+    """What counts towards maxDocuments."""
+    fetched: int = 0
+    committed: int = 0
+    errors: int = 0
+    unparsed_types: Counter[str] = field(default_factory=Counter)
+
+
+def is_doomed(config: CrawlerConfig, url: str, state: State, history: History) -> bool:
+    """Whether a committed page that went bad is to be deleted. `history` is from before this result."""
+    strategizer = config.spoiled_reference_strategizer
+    strategy = strategizer.strategy(url, state) if strategizer else SpoiledStrategy.DELETE
+    return strategy is SpoiledStrategy.DELETE or (strategy is SpoiledStrategy.GRACE_ONCE and history.failures > 0)
+
+
+class Recorder:
+    """All of it runs in the caller's transaction, which ends with `flush`."""
+
+    def __init__(self, store: CrawlStore, crawl: RunningCrawl, run: int, admission: Admission, outbox: Outbox) -> None:
+        self._store = store
+        self._crawl = crawl
+        self._config = config = crawl.config
+        self._run = run
+        self._admission = admission
+        self._outbox = outbox
+        self._parcels: list[Parcel] = []
+        self._counted = 0
+        self.tally = Tally()
+        wanted: dict[Checksum, bool] = {
+            "metadata_checksum": config.metadata_deduplicate,
+            "document_checksum": config.document_deduplicate,
+        }
+        self._unique = [column for column, is_wanted in wanted.items() if is_wanted]
+        for column in self._unique:
+            store.pages.index_by(column)
+
+    def record(self, task: Task, outcome: Outcome) -> None:
+        verdict, target = outcome.verdict, None
+        if outcome.forward:
+            target, chain_end = self._admission.forward(task.sighting, outcome.forward)
+            verdict = chain_end or verdict
+        elif self._unique and verdict.state in _CHANGED:
+            checksums = {"metadata_checksum": outcome.metadata_checksum, "document_checksum": outcome.document_checksum}
+            target, verdict = self._deduplicated(task.sighting.url, checksums, verdict)
+            outcome.children = None if target else outcome.children
+        self._store.urls.decide(task.id, verdict, task.status, target)
+        self._announce(task, outcome, verdict)
+        self._remember(task, outcome, verdict)
+        self._follow_links(task, outcome, verdict.state)
+        self._count(task, outcome, verdict)
+
+    def flush(self) -> None:
+        requests = self._crawl.deletion_requests
+        self._admission.flush()
+        while requests:
+            reference, reason, forced = requests.popleft()
+            record = self._store.urls.get(reference)
+            if record is None or record.doom or record.verdict.state in _NOT_THE_PAGES_FAULT:
+                continue
+            if not (record.run == self._run and record.verdict.state.good):
+                self._store.urls.doom(reference, reason, forced=forced)
+                self._store.urls.doom_children(reference, reason)
+        self._outbox.upsert(self._parcels)
+        self._parcels = []
+        if self.tally.processed > self._counted:
+            self._store.runs.count_processed(self._run, self.tally.processed - self._counted)
+            self._counted = self.tally.processed
+
+    def _deduplicated(self, url: str, checksums: dict[str, str | None], verdict: Verdict) -> tuple[str | None, Verdict]:
+        for column in self._unique:
+            if (checksum := checksums.get(column)) and (holder := self._store.pages.holder_of(column, checksum, url)):
+                rule = column.replace("_checksum", "Deduplicate")
+                return holder, Verdict(State.REJECTED, DUPLICATE, f"it duplicates {holder}", rule, "REJECTED_DUPLICATE")
+        return None, verdict
+
+    def _remember(self, task: Task, outcome: Outcome, verdict: Verdict) -> None:
+        state, url = verdict.state, task.sighting.url
+        if task.history is None and task.status is None and state is not State.ERROR and not state.good:
+            return
+        if state is State.PREMATURE and self._crawl.listening:
+            self._store.urls.doom(url, None)
+            self._store.urls.doom_children(url, None)
+        if state is State.PREMATURE or (state in _NOT_THE_PAGES_FAULT and not outcome.children):
+            return
+        history, links = task.history or History(depth=task.sighting.depth), outcome.packed_links
+        now, was_indexed = time.time(), history.indexed
+        if state.good:
+            self._remember_good(task, outcome, history, now)
+        elif state not in _NOT_THE_PAGES_FAULT:
+            if was_indexed and is_doomed(self._config, url, state, history):
+                self._store.urls.doom(url, verdict.reason)
+                self._store.urls.doom_children(url, verdict.reason)
+            history.failures += 1
+        if not state.good and (links is not None or state not in _KEEPS_ITS_LINKS):
+            # The stored links are no longer those of the indexed page, so the next visit must read it.
+            links = links or b""
+            history.etag = history.last_modified = history.metadata_checksum = None
+        changed = state in _CHANGED
+        if outcome.children is not None:
+            changed |= self._record_children(task, outcome.children, history, now, whole=state is not State.FAILED)
+        self._note_visit(task, state, history, now, changed=changed, comparable=was_indexed)
+        import_links = outcome.packed_import_links if state in _KEEPS_ITS_LINKS else outcome.packed_import_links or b""
+        history.content_type = outcome.content_type or history.content_type
+        self._store.pages.save(task.id, history, links, import_links)
+
+    def _remember_good(self, task: Task, outcome: Outcome, history: History, now: float) -> None:
+        history.failures = 0
+        if task.doomed or self._crawl.listening:
+            self._store.urls.doom(task.sighting.url, None)
+            self._store.urls.doom_children(task.sighting.url, None)
+        if task.status != 304:
+            history.etag, history.last_modified = task.etag, task.last_modified
+            history.metadata_checksum = outcome.metadata_checksum
+        if outcome.parcel:
+            self._parcels.append(outcome.parcel)
+            history.document_checksum, history.committed_at = outcome.document_checksum, now
+
+    def _note_visit(
+        self, task: Task, state: State, history: History, now: float, *, changed: bool, comparable: bool
+    ) -> None:
+        if state in (State.ERROR, State.BAD_STATUS):
+            visit = Visit.FAILED
+        elif state is State.NOT_FOUND:
+            visit, history.fetched_at = Visit.GONE, None
+        elif task.status is None or state in _NOT_THE_PAGES_FAULT:
+            return
+        else:
+            visit = Visit.FIRST if history.fetched_at is None else Visit.CHANGED if changed else Visit.UNCHANGED
+            if comparable and history.fetched_at is not None:
+                history.revisits += 1
+                history.changes += changed
+                history.watched += max(now - history.fetched_at, 0)
+            history.fetched_at = now
+            history.changed_at = now if changed else history.changed_at
+        if policy := self._config.recrawlable_resolver:
+            policy.visited(task.sighting.url, history, visit, now)
+
+    def _record_children(self, task: Task, children: list[Child], parent: History, now: float, *, whole: bool) -> bool:
+        """Returns whether any of them changed."""
+        if not children and not parent.children:
+            return False
+        urls, url = self._store.urls, task.sighting.url
+        by_reference = {child.reference: child for child in children if child.reference != url}
+        changed = [self._record_child(task, child, now) for child in by_reference.values()]
+        gone = [record for record in urls.children_of(url) if whole and record.url not in by_reference]
+        for record in gone:
+            if record.verdict.state is not State.DELETED:
+                reason = f"{url} no longer holds it"
+                urls.decide(record.id, Verdict(State.NOT_FOUND, "importer", reason))
+                urls.doom(record.url, reason)
+                changed.append(True)
+        parent.children = len(self._store.pages.child_checksums(url))
+        return any(changed)
+
+    def _record_child(self, task: Task, child: Child, now: float) -> bool:
+        verdict, page = child.verdict, task.sighting
+        if self._unique and verdict.state in _CHANGED:
+            _, verdict = self._deduplicated(child.reference, {"document_checksum": child.checksum}, verdict)
+        id_ = self._store.urls.put(
+            Sighting(child.reference, page.depth, Origin.CHILD, page.url), verdict, self._run, page.url
+        )
+        history = self._store.pages.history(id_) or History()
+        if verdict.state.good:
+            history.failures, history.fetched_at = 0, now
+        elif history.indexed and verdict.state is not State.FAILED:
+            if is_doomed(self._config, child.reference, verdict.state, history):
+                self._store.urls.doom(child.reference, verdict.reason)
+            history.failures += 1
+        committed = child.parcel is not None and verdict.state in _CHANGED
+        if child.parcel and committed:
+            self._parcels.append(child.parcel)
+            history.document_checksum, history.committed_at, history.changed_at = child.checksum, now, now
+        self._store.pages.save(id_, history)
+        self._tell(verdict, Sighting(child.reference, page.depth, Origin.CHILD, page.referrer))
+        self.tally.processed += 1
+        self.tally.committed += committed
+        self.tally.errors += verdict.state is State.FAILED
+        return committed
+
+    def _follow_links(self, task: Task, outcome: Outcome, state: State) -> None:
+        self._admission.links(task.sighting, outcome.links)
+        unread = outcome.packed_links is None and state in _KEEPS_ITS_LINKS and task.history is not None
+        if unread or task.got_shallower:
+            self._admission.replay(task.id, task.sighting)
+        elif self._config.post_import_links and outcome.packed_import_links is None and state in _KEEPS_ITS_LINKS:
+            self._admission.replay(task.id, task.sighting, import_links_only=True)
+
+    def _announce(self, task: Task, outcome: Outcome, verdict: Verdict) -> None:
+        crawl, sighting = self._crawl, task.sighting
+        for name, reference, rule in outcome.events:
+            crawl.emit(Event(name, crawl, reference, sighting.referrer, task.status, task.status_text, None, rule))
+        self._tell(verdict, sighting, task.status, task.status_text)
+
+    def _tell(self, verdict: Verdict, sighting: Sighting, status: int | None = None, text: str | None = None) -> None:
+        state, crawl = verdict.state, self._crawl
+        level = logging.WARNING if state in _TROUBLED else logging.INFO if state is State.NOT_FOUND else logging.DEBUG
+        log.log(level, "%s %s: %s", state.value, sighting.url, verdict.reason)
+        if crawl.listening:
+            for name in filter(None, (verdict.event, "DOCUMENT_PROCESSED")):
+                crawl.emit(
+                    Event(name, crawl, sighting.url, sighting.referrer, status, text, verdict.reason, verdict.rule)
+                )
+
+    def _count(self, task: Task, outcome: Outcome, verdict: Verdict) -> None:
+        tally, state = self.tally, verdict.state
+        tally.decided += 1
+        # Norconex refuses by robots.txt before it queues, so those do not count.
+        tally.processed += task.status is not None or state not in (State.REJECTED, State.TOO_DEEP, State.DEFERRED)
+        tally.fetched += task.status is not None
+        tally.committed += state in _CHANGED
+        tally.errors += state in _TROUBLED
+        if outcome.unparsed_types:
+            tally.unparsed_types.update(outcome.unparsed_types)
+        if outcome.error_types and (fatal := set(outcome.error_types).intersection(self._config.stop_on_exceptions)):
+            self._crawl.abort(
+                f"{task.sighting.url} raised {min(fatal)}, which is in stopOnExceptions: {verdict.reason}"
+            )

@@ -1,0 +1,193 @@
+"""What is left when the queue runs dry: dead canonical links, orphans, and duplicates that lost their original."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
+from norconex_py.engine.admission import ENDLESS_CHAIN, Admission
+from norconex_py.engine.digest import CANONICAL
+from norconex_py.engine.fetching import FETCH
+from norconex_py.engine.gate import rescreen
+from norconex_py.engine.recorder import DUPLICATE, is_doomed
+from norconex_py.model.history import History
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.urls import INDEXED, UrlRecord
+from norconex_py.urls.address import site_of
+
+RUN_LIMIT = "run limit"
+UNLINKED = "nothing links to it any more"
+
+_ORPHANS = f"run < ? AND parent IS NULL AND {INDEXED}"
+_FAILED_STARTS = f"""run = ? AND from_start = 1 AND stage <> '{RUN_LIMIT}' AND (stage = '{ENDLESS_CHAIN}'
+    OR state IN ('ERROR', 'BAD_STATUS', 'NOT_FOUND', 'DEFERRED') OR (state = 'FAILED' AND stage = '{FETCH}'))"""
+_FORGOTTEN_AT_ONCE = 1000
+
+
+class StartFailure(NamedTuple):
+    url: str
+    reason: str
+
+
+class Sweep:
+    """Each step can be repeated, so a run may be killed and resumed at any point."""
+
+    def __init__(
+        self, store: CrawlStore, config: CrawlerConfig, run: int, start_sitemaps: Mapping[str, Sequence[str]]
+    ) -> None:
+        self._store = store
+        self._urls = store.urls
+        self._config = config
+        self._run = run
+        self._start_sitemaps = start_sitemaps
+        self._spared: set[int] = set()
+
+    def find_more(self, admission: Admission) -> bool:
+        """Returns whether anything was queued."""
+        before = admission.queued
+        for step in (self._keep_pages_with_dead_canonicals, self._handle_orphans, self._free_duplicates):
+            step(admission)
+            admission.flush()
+            if admission.queued > before:
+                return True
+        return False
+
+    def _keep_pages_with_dead_canonicals(self, admission: Admission) -> None:
+        for record in self._urls.scan("run = ? AND stage = ?", (self._run, CANONICAL)):
+            if self._leads_nowhere(record):
+                admission.requeue(record.sighting._replace(own_canonical=True, revisits=record.sighting.revisits + 1))
+
+    def _leads_nowhere(self, page: UrlRecord) -> bool:
+        chain = [page]
+        while chain[-1].target and chain[-1].verdict.stage != DUPLICATE:
+            target = self._urls.get(chain[-1].target)
+            if target is None or target.run != self._run or len(chain) > self._config.max_redirect_hops:
+                return True
+            if target.url == page.url:
+                # Of pages that name each other, one is kept.
+                return page.url == min(link.url for link in chain if link.verdict.stage == CANONICAL)
+            if loop := next((chain[at:] for at, link in enumerate(chain) if link.id == target.id), None):
+                return not any(link.verdict.stage == CANONICAL for link in loop)
+            chain.append(target)
+        end = chain[-1]
+        if end.verdict.state.good or end.verdict.state is State.QUEUED:
+            return False
+        crawled = end.verdict.state is State.REJECTED and end.status is not None
+        history = self._store.pages.history(end.id)
+        still_indexed = history is not None and history.indexed and end.doom is None
+        # Only the page nearest to the dead end is kept: the others lead to that one.
+        return not crawled and not still_indexed and not any(link.verdict.stage == CANONICAL for link in chain[1:])
+
+    def _handle_orphans(self, admission: Admission) -> None:
+        strategy = self._config.orphans_strategy
+        for record in self._urls.scan(_ORPHANS, (self._run,)):
+            orphan = record.sighting._replace(
+                origin=Origin.ORPHAN, from_start=False, sitemap=None, own_canonical=False, revisits=0, hops=0
+            )
+            refused_link = record.verdict if record.seen == self._run else None
+            if strategy is OrphansStrategy.DELETE:
+                self._doom(record.url, refused_link.reason if refused_link else UNLINKED)
+            elif strategy is OrphansStrategy.IGNORE and refused_link is None:
+                continue
+            elif verdict := rescreen(admission.screen, orphan):
+                self._spoil(record, orphan, verdict)
+            elif strategy is OrphansStrategy.PROCESS:
+                self._reprocess(admission, record, orphan)
+
+    def _reprocess(self, admission: Admission, record: UrlRecord, orphan: Sighting) -> None:
+        spelling = admission.screen.url(orphan.original or orphan.url).url
+        if spelling == orphan.url:
+            admission.requeue(orphan)
+            return
+        self._spoil(record, orphan, Verdict(State.REJECTED, "normalizer", f"its URL is now spelled {spelling}"))
+        successor = self._urls.get(spelling)
+        if successor is None or successor.run < self._run:
+            admission.requeue(orphan._replace(url=spelling, original=orphan.original or orphan.url))
+
+    def _spoil(self, record: UrlRecord, orphan: Sighting, verdict: Verdict) -> None:
+        self._urls.put(orphan, verdict, self._run)
+        history = self._store.pages.history(record.id) or History()
+        if verdict.state is not State.FAILED:
+            if is_doomed(self._config, record.url, verdict.state, history):
+                self._doom(record.url, verdict.reason)
+            history.failures += 1
+            self._store.pages.save(record.id, history)
+
+    def _doom(self, url: str, reason: str | None) -> None:
+        self._urls.doom(url, reason)
+        self._urls.doom_children(url, reason)
+
+    def _free_duplicates(self, admission: Admission) -> None:
+        """A page that moved looks like a duplicate of its old address, until the run finds that one gone."""
+        if not (self._config.metadata_deduplicate or self._config.document_deduplicate):
+            return
+        self.spare_orphans(self.troubled_sites())
+        for record in self._urls.scan("run = ? AND stage = ? AND parent IS NULL", (self._run, DUPLICATE)):
+            holder = self._urls.get(record.target or "")
+            changed = holder and holder.verdict.state is State.MODIFIED
+            changed_since = changed and holder and (holder.decided_at or 0) > (record.decided_at or 0)
+            if (holder is None or holder.doom or changed_since) and not record.sighting.revisits:
+                admission.requeue(record.sighting._replace(revisits=1))
+
+    def start_failures(self) -> Iterator[StartFailure]:
+        for record in self._urls.scan(_FAILED_STARTS, (self._run,)):
+            trail, reason = record.sighting.trail, record.verdict.reason
+            yield (
+                StartFailure(trail[0], f"it leads to {record.url}: {reason}")
+                if trail
+                else StartFailure(record.url, reason)
+            )
+        for site, locations in self._start_sitemaps.items():
+            known = self._store.sites.get(site, self._run)
+            failures = {report.location: report.failure for report in known.sitemaps or ()}
+            for location in locations:
+                if why := failures.get(location) or (known.deferred if known.sitemaps is None else None):
+                    yield StartFailure(location, why)
+
+    def troubled_sites(self) -> dict[str, str]:
+        """The sites whose pages this run may not all have found, each with why."""
+        troubles = {site.site: site.trouble for site in self._store.sites.noteworthy(self._run) if site.trouble}
+        for failure in self.start_failures():
+            troubles.setdefault(site_of(failure.url), f"{failure.url} failed: {failure.reason}")
+        for record in self._urls.scan(_FAILED_STARTS, (self._run,)):
+            troubles.setdefault(record.site, f"{record.url} failed: {record.verdict.reason}")
+        count = 0
+        while len(troubles) > count:
+            count = len(troubles)
+            for orphan in self._urls.scan(f"(run < ? OR origin = ?) AND {INDEXED}", (self._run, Origin.ORPHAN.value)):
+                source = site_of(orphan.sighting.source or "")
+                if source in troubles:
+                    troubles.setdefault(orphan.site, f"it is reached through {source}, where {troubles[source]}")
+        return troubles
+
+    def spare_orphans(self, troubles: Mapping[str, str] | None) -> int:
+        """Call off the deletion of orphans on these sites, or on all. Returns how many the run has spared."""
+        for record in self._urls.scan("doom IS NOT NULL AND parent IS NULL"):
+            if troubles is None:
+                # Its canonical URL or its original may be among what was not reached.
+                unsettled = record.verdict.stage in (CANONICAL, DUPLICATE)
+                spared = unsettled or self._is_orphan(record)
+            else:
+                spared = record.site in troubles and self._is_orphan(record)
+            if spared:
+                self._doom(record.url, None)
+                self._spared.add(record.id)
+        return len(self._spared)
+
+    def _is_orphan(self, record: UrlRecord) -> bool:
+        return record.run < self._run or record.sighting.origin is Origin.ORPHAN
+
+    def forget_the_unseen(self, troubles: Mapping[str, str]) -> None:
+        """Drop what the index does not hold and this run did not meet, so that the store does not grow."""
+        homeless = "NOT EXISTS (SELECT 1 FROM urls AS holder WHERE holder.url = urls.parent)"
+        condition = f"seen < ? AND NOT {INDEXED} AND (state IN ('DELETED', 'NOT_FOUND') OR {homeless})"
+        ids = []
+        for record in self._urls.scan(condition, (self._run,)):
+            if record.site not in troubles:
+                ids.append(record.id)
+            if len(ids) >= _FORGOTTEN_AT_ONCE:
+                self._urls.forget(ids)
+                ids = []
+        self._urls.forget(ids)
+        self._store.sites.forget_before(self._run)

@@ -1,0 +1,86 @@
+"""A worker process: reads batches of jobs from standard input, and writes one reply for each job."""
+
+import gc
+import logging
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from typing import BinaryIO
+
+_PR_SET_PDEATHSIG = 1
+
+LogLine = tuple[str, int, str]
+
+
+class _Gatherer(logging.Handler):
+    """Log lines travel with the reply, so that they reach the main process's handlers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[LogLine] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines.append((record.name, record.levelno, self.format(record)))
+
+
+def _die_with(parent: int) -> None:
+    """Even in the middle of a page that never ends."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        return
+
+    def watch() -> None:
+        import psutil
+
+        while psutil.pid_exists(parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    from norconex_py.engine.digest import Digester
+
+    sys.path[:], level = pickle.load(requests)
+    gatherer = _Gatherer()
+    logging.basicConfig(level=logging.WARNING, handlers=[gatherer], format="%(message)s")
+    logging.getLogger("norconex_py").setLevel(level)
+    config, scope, listening = pickle.load(requests)
+    digester = Digester(config, scope, listening=listening, shortcut=True)
+    gc.freeze()
+    replies.write(pickle.dumps("ready"))
+    replies.flush()
+    while True:
+        for job in pickle.load(requests):
+            try:
+                reply: object = digester.digest(job)
+            except OSError as disk_full:
+                reply = disk_full
+            replies.write(pickle.dumps((reply, gatherer.lines), pickle.HIGHEST_PROTOCOL))
+            replies.flush()
+            gatherer.lines = []
+
+
+def main() -> None:
+    _die_with(int(sys.argv[1]))
+    # A service manager signals every process at once; the main one decides when we end.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    # What a handler or a library reads or prints must not touch the channel.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    try:
+        _serve(requests, replies)
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
