@@ -50,7 +50,7 @@ class _Latest(threading.local):
 
     text: str | None = None
     manner: tuple[Parser, bool, str] | None = None
-    tree: dom.Document
+    tree: dom.Document | None = None
 
 
 _latest = _Latest()
@@ -66,12 +66,16 @@ class Selecting(Decoding):
     """Extracts text and lays out markup as Norconex 2.x does: no-break spaces stay, and XML is indented."""
 
     def tree_of(self, doc: Document) -> dom.Document:
-        """The content's tree, which handlers share until the content changes or one of them removes an element."""
+        """The content's tree, good until the next call. Handlers share it until the content or the tree changes."""
         text, manner = self.text_of(doc), (self.parser, self.legacy_dom, doc.reference)
-        if _latest.text is not text or _latest.manner != manner or _latest.tree.altered:
-            _latest.tree = self._content_tree(doc, text)
+        tree = _latest.tree
+        if tree is None or tree.altered or _latest.text is not text or _latest.manner != manner:
+            if tree is not None:
+                _latest.tree = None
+                tree.close()
+            tree = _latest.tree = self._content_tree(doc, text)
             _latest.text, _latest.manner = text, manner
-        return _latest.tree
+        return tree
 
     def parse(self, markup: str, url: str = "") -> dom.Document:
         """The tree of a field's value, or of any other text."""

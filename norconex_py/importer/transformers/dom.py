@@ -56,8 +56,10 @@ class Extraction(Selection):
 
     def values(self, tree: dom.Document) -> Iterator[str]:
         found = [trim(self.extract(element)) for element in self.selector.select(tree)]
-        for value in found or [None]:
-            if value is not None and (self.match_blanks or not is_blank(value)):
+        if not found and self.default_value is not None:
+            yield self.default_value
+        for value in found:
+            if self.match_blanks or not is_blank(value):
                 yield value
             elif self.default_value is not None:
                 yield self.default_value

@@ -35,7 +35,18 @@ class Position(NamedTuple):
 class Element:
     """An element. `tag` is its name as written, and `name` the same in lower case."""
 
-    __slots__ = ("_children", "_family", "_pruned", "_source", "attributes", "document", "name", "parent", "tag")
+    __slots__ = (
+        "_children",
+        "_family",
+        "_parent",
+        "_placed",
+        "_pruned",
+        "_source",
+        "attributes",
+        "document",
+        "name",
+        "tag",
+    )
 
     def __init__(
         self, tag: str, attributes: dict[str, str | None], parent: Element | None, source: LexborNode | None = None
@@ -43,13 +54,21 @@ class Element:
         self.tag = tag
         self.name = tag.lower()
         self.attributes = attributes
-        self.parent = parent
+        self._parent = parent
+        self._placed = True
         self._source = source
         self._children: list[Element | str] | None = [] if source is None else None
         self._pruned = False
         self._family: Family | None = None
         if parent is not None:
             self.document: Document = parent.document
+
+    @property
+    def parent(self) -> Element | None:
+        if not self._placed:  # Most elements that lexbor finds are never asked where they stand.
+            above = self._source and self._source.parent
+            self._parent, self._placed = self.document.view(above) if above else None, True
+        return self._parent
 
     @property
     def children(self) -> list[Element | str]:
@@ -78,10 +97,10 @@ class Element:
 
     def remove(self) -> None:
         """Takes this element, and all below it, out of the tree."""
-        if self.parent is not None:
+        if (parent := self.parent) is not None:
             self.document.forget(self)
-            self.parent._pruned, self.parent._family = True, None
-            self.parent = None
+            parent._pruned, parent._family = True, None
+            self._parent = None
 
     def wrap_texts(self) -> None:
         """Puts each run of this element's own text in a `TextElement`."""
@@ -109,9 +128,8 @@ class Element:
 
     def text(self) -> str:
         """All the text, with white space folded."""
-        document = self.document
-        if self._source is not None and not document.altered and not text.keeps_spaces(self.parent, document.legacy):
-            quick = quick_text.from_markup(self._source.html or "", document.legacy)
+        if self._source is not None and not self.document.altered:
+            quick = quick_text.of(self._source, self.document.legacy)
             if quick is not None:
                 return quick
         return text.folded(self)
@@ -221,13 +239,13 @@ class Document(Element):
 
     @cached_property
     def _has_templates(self) -> bool:
-        return self.lexbor is not None and b"<template" in self.lexbor.raw_html.lower()
+        return self.lexbor is not None and self.lexbor.css_first("template") is not None
 
     def candidates(self, css: str | None) -> Iterator[Element]:
         """In document order, at least the elements that match a CSS selector. Lexbor finds them when it can."""
         if css is None or self.lexbor is None or self._has_templates:
             return self.walk()
-        found: Iterator[Element] = map(self._view, self.lexbor.css(css))
+        found: Iterator[Element] = map(self.view, self.lexbor.css(css))
         if "," in css:  # Lexbor reports an element once for each member of a list that it matches.
             found = iter(dict.fromkeys(found))
         return self._still_attached(found) if self.altered else found
@@ -260,7 +278,7 @@ class Document(Element):
                 content = node.text_content or ""
                 children.append(Data(content) if parent.name in HOLDS_DATA else content)
             elif node.is_element_node:
-                children.append(self._views.get(node.mem_id) or self._new_view(node, parent))
+                children.append(self.view(node, parent))
             elif node.is_comment_node:
                 children.append(Comment((node.html or "")[4:-3]))
             else:
@@ -268,20 +286,21 @@ class Document(Element):
             node = node.next
         return children
 
-    def _view(self, found: LexborNode) -> Element:
-        unseen = []
-        node: LexborNode | None = found
-        while node is not None and node.mem_id not in self._views:
-            unseen.append(node)
-            node = node.parent
-        element = self if node is None else self._views[node.mem_id]
-        for node in reversed(unseen):
-            element = self._new_view(node, element)
+    def view(self, node: LexborNode, parent: Element | None = None) -> Element:
+        """The element for a node of the lexbor tree."""
+        element = self._views.get(node.mem_id)
+        if element is None:
+            element = self._views[node.mem_id] = Element((node.tag or "").lower(), node.attributes, parent, node)
+            element.document, element._placed = self, parent is not None
         return element
 
-    def _new_view(self, node: LexborNode, parent: Element) -> Element:
-        element = self._views[node.mem_id] = Element((node.tag or "").lower(), node.attributes, parent, node)
-        return element
+    def close(self) -> None:
+        """Lets go of the lexbor tree at once. The garbage collector does not know how large that is."""
+        for element in self._views.values():
+            element._source = None
+        self._views.clear()
+        self._removed.clear()
+        self.lexbor = None
 
     def _still_attached(self, elements: Iterator[Element]) -> Iterator[Element]:
         attached: dict[Element | None, bool] = {self: True, None: False}

@@ -3,11 +3,17 @@
 Such markup is regular: `<` and `>` occur only in tags, comments and raw text, and text has four entities.
 """
 
+from __future__ import annotations
+
 import re
+from typing import TYPE_CHECKING
 
 from norconex_py.java.dom.kinds import BLOCK, PREFORMATTED
-from norconex_py.java.dom.text import SPACES, fold
+from norconex_py.java.dom.text import PREFORMATTED_LEVELS, SPACES, fold
 from norconex_py.java.strings import trim
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
 
 _BLOCKS = "|".join(sorted(BLOCK))
 _SPECIAL = re.compile(r"<(?:!--|pre|script|style|te|title|iframe|no[ef]|xmp|plaintext)")
@@ -19,8 +25,16 @@ _LEGACY_BREAK = re.compile(rf"<(?:br|{_BLOCKS})(?: [^>]*+)?>")
 _TAG = re.compile(r"<[^>]*+>")
 
 
-def from_markup(markup: str, legacy: bool) -> str | None:
+def of(node: LexborNode, legacy: bool) -> str | None:
     """What `text.folded` gives, or None where only a walk can tell."""
+    above = node.parent
+    for _ in range(PREFORMATTED_LEVELS):
+        if above is None:
+            break
+        if above.tag in PREFORMATTED:
+            return None
+        above = above.parent
+    markup = node.html or ""
     if not _SPECIAL.search(markup):
         return trim(_flowing(markup, legacy))
     if _IRREGULAR.search(markup):

@@ -12,6 +12,7 @@ from norconex_py.java.strings import trim
 if TYPE_CHECKING:
     from norconex_py.java.dom.nodes import Element
 
+PREFORMATTED_LEVELS = 6
 SPACES = re.compile(r"[ \t\n\f\r]{2,}|[\t\n\f\r]")
 _RUNS = re.compile("  +")
 
@@ -31,7 +32,7 @@ def fold(content: str) -> str:
 
 def keeps_spaces(element: Element | None, legacy: bool) -> bool:
     """Whether this element's text is preformatted. JSoup looks only a few levels up."""
-    for _ in range(2 if legacy else 6):
+    for _ in range(2 if legacy else PREFORMATTED_LEVELS):
         if element is None:
             break
         if element.name in PREFORMATTED:

@@ -163,13 +163,15 @@ class Parser:
             return self._index(name, argument.strip())
         if re.fullmatch("nth-(last-)?(child|of-type)", name):
             return conditions.nth(*self._formula(argument), from_end="last" in name, of_type="type" in name)
-        if name.startswith("matches") and (read := _TEXTS.get(name.removeprefix("matches"))):
+        if name.startswith("matches") and name.removeprefix("matches") in _TEXTS:
+            read = _TEXTS[name.removeprefix("matches")]
             pattern = self._pattern(argument)
             return lambda element, _: pattern.search(read(element)) is not None
         wanted = re.sub(r"(?s)\\(.)", r"\1", argument)
         if name == "containsdata":
             return lambda element, _: wanted.lower() in element.data().lower()
-        if name.startswith("contains") and (read := _TEXTS.get(name.removeprefix("contains"))):
+        if name.startswith("contains") and name.removeprefix("contains") in _TEXTS:
+            read = _TEXTS[name.removeprefix("contains")]
             if "whole" in name:
                 return lambda element, _: wanted in read(element)
             wanted = text.fold(wanted).lower()
