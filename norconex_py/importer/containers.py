@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from importlib.util import find_spec
 
 from norconex_py.importer import media_types as types
 from norconex_py.model.body import Body
@@ -42,14 +41,13 @@ def zip_type(body: Body) -> str:
 
 
 def _start(archive: zipfile.ZipFile, name: str) -> str:
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return ""  # zipfile puts no bound on what one read of the other methods unpacks.
     with archive.open(name) as part:
         return part.read(_MOST_READ).decode("ascii", "replace")
 
 
 def ole_type(body: Body) -> str:
-    if find_spec("olefile") is None:
-        head = body.head(_MOST_READ)
-        return next((kind for name, kind in _OLE_STREAMS.items() if f"{name}\0".encode("utf-16-le") in head), types.OLE)
     import olefile
 
     try:

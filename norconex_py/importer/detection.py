@@ -96,6 +96,8 @@ def sniff(body: Body, name: str = "") -> str:
 
 
 def _by_text(text: str) -> str | None:
+    if text.startswith("application/vnd.xfdl;"):
+        return _XML_ROOTS["XFDL"]
     is_xml = text.lstrip().startswith("<?xml")
     root = _XML_ROOT.match(text)
     if is_xml and root and root[1] == "html":

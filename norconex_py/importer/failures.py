@@ -1,12 +1,12 @@
 """What goes wrong with one document, and how it is kept for a look."""
 
-import errno
 import logging
 import shutil
 from pathlib import Path
 
 from norconex_py.importer import media_types
 from norconex_py.model.declare import describe
+from norconex_py.model.diagnostics import is_disk_full
 from norconex_py.model.document import Document
 from norconex_py.model.verdict import State, Verdict
 
@@ -38,8 +38,7 @@ def explain(error: Exception) -> str:
 
 def is_fatal(error: Exception) -> bool:
     """Whether the machine is at fault, and not the document."""
-    no_room = (errno.ENOSPC, getattr(errno, "EDQUOT", errno.ENOSPC))
-    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in no_room)
+    return isinstance(error, MemoryError) or is_disk_full(error)
 
 
 def save_parse_error(folder: Path, doc: Document, error: Exception) -> None:

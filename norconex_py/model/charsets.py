@@ -3,6 +3,7 @@
 import codecs
 import re
 from functools import lru_cache
+from itertools import chain
 
 SAMPLE_BYTES = 64 * 1024
 """How much of a document is searched for a declaration, or given to the guesser."""
@@ -143,9 +144,9 @@ def by_mark(data: bytes) -> str | None:
 def in_markup(data: bytes) -> str | None:
     """What a `<meta>` tag or the XML declaration says."""
     sample = data[:SAMPLE_BYTES]
-    labels = [_meta_charset(found[1]) for found in _META.finditer(sample) if found[1]]
-    if declaration := _XML_DECLARATION.match(sample):
-        labels.append(declaration[1])
+    declaration = _XML_DECLARATION.match(sample)
+    metas = (_meta_charset(found[1]) for found in _META.finditer(sample) if found[1])
+    labels = chain(metas, [declaration[1]] if declaration else ())
     name = next(filter(None, (java_name(label.decode("ascii", "replace")) for label in labels if label)), None)
     # A declaration that could be read as ASCII is not written in UTF-16.
     return "UTF-8" if name and name.startswith(("UTF-16", "UTF-32")) else name

@@ -9,40 +9,9 @@ _TAG = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(script|style|textarea|title)\b.*?(?:</\1|\Z)|(/?)([a-z][^\s/<>]*+)[^<>]*+>)",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
-# These are empty, or the next of their kind ends them.
-_FLAT = frozenset(
-    [
-        "area",
-        "base",
-        "br",
-        "col",
-        "embed",
-        "hr",
-        "img",
-        "input",
-        "link",
-        "meta",
-        "param",
-        "source",
-        "track",
-        "wbr",
-        "a",
-        "body",
-        "dd",
-        "dt",
-        "head",
-        "html",
-        "li",
-        "option",
-        "p",
-        "tbody",
-        "td",
-        "tfoot",
-        "th",
-        "thead",
-        "tr",
-    ]
-)
+_EMPTY = "area base br col embed hr img input link meta param source track wbr"
+_ENDED_BY_THE_NEXT = "a body dd dt head html li option p tbody td tfoot th thead tr"
+_FLAT = frozenset(_EMPTY.split() + _ENDED_BY_THE_NEXT.split())
 
 
 def within_depth(markup: str) -> str:
@@ -51,7 +20,8 @@ def within_depth(markup: str) -> str:
         return markup
     stack: list[str] = []
     counts: Counter[str] = Counter()
-    pieces, copied = [], 0
+    pieces: list[str] = []
+    copied = 0
     for tag in _TAG.finditer(markup):
         name = (tag[3] or "a").lower()
         if name in _FLAT:

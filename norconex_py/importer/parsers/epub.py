@@ -32,4 +32,4 @@ def _text(package: Package, chapters: list[str], context: Context) -> Iterator[s
         if name in package:
             data = b"".join(package.chunks(name))
             chapter = Document(name, Body(data), charset=charsets.detect(data, markup=True))
-            yield html.read_xhtml(chapter, context).text + "\n"
+            yield html.read(chapter, context).text + "\n"

@@ -1,6 +1,5 @@
 """Which reader takes which media type. A reader's module is imported when its first document comes."""
 
-import logging
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,9 +8,6 @@ from importlib import import_module
 from norconex_py.importer import media_types
 from norconex_py.importer.parsers.reading import Context, Reading
 from norconex_py.model.document import Document
-from norconex_py.model.extras import check_extra
-
-log = logging.getLogger(__name__)
 
 Reader = Callable[[Document, Context], Reading]
 
@@ -21,14 +17,15 @@ OFTEN_MISLABELLED = ("ole.read_document", "workbooks.read_legacy")
 _OOXML = r"vnd\.openxmlformats-officedocument\."
 # Patterns for whole subtypes, each with its module and function. The first that matches counts.
 _READERS = {
-    r"html|x-asp": "html.read",
-    r"(?:vnd\.wap\.)?xhtml\+xml": "html.read_xhtml",
+    r"html|x-asp|(?:vnd\.wap\.)?xhtml\+xml": "html.read",
     r"(?:x-)?pdf": "pdf.read",
     rf"{_OOXML}wordprocessingml\.(?:document|template)|vnd\.ms-word\..*": "ooxml.read_document",
     rf"{_OOXML}presentationml\.(?:presentation|template|slideshow)|vnd\.ms-powerpoint\..*": "ooxml.read_slides",
     rf"{_OOXML}spreadsheetml\.(?:sheet|template)|vnd\.ms-excel\..*": "workbooks.read_modern",
     r"vnd\.ms-excel|(?:x-)?(?:ms-?)?excel": "workbooks.read_legacy",
     r"msword|vnd\.ms-word": "ole.read_document",
+    r"vnd\.ms-powerpoint|(?:x-)?mspowerpoint": "ole.read_slides",
+    r"vnd\.ms-outlook": "ole.read_message",
     r"x-tika-ooxml-protected": "ole.read_locked",
     r"(?:x-)?rtf": "rtf.read",
     r"vnd\.oasis\.opendocument\.(?:text|spreadsheet|presentation|graphics).*": "opendocument.read",
@@ -49,12 +46,7 @@ _READERS = {
 def reader_name(media_type: str) -> str | None:
     subtype = media_type.partition("/")[2]
     fallback = "text.read" if media_types.is_textual(media_type) else None
-    name = next((name for pattern, name in _READERS.items() if re.fullmatch(pattern, subtype)), fallback)
-    if name == "ole.read_document":
-        for problem in check_extra("office", "legacy_doc", "The text of a .doc file"):
-            log.warning("%s %s", problem.message, problem.remedy)
-            return None
-    return name
+    return next((name for pattern, name in _READERS.items() if re.fullmatch(pattern, subtype)), fallback)
 
 
 @lru_cache

@@ -27,22 +27,24 @@ _ROLES = {
 }
 _INDENTED = (_ITEM, _CELL)
 _ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " "}
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|noscript|select)(\s[^<>]*)?/>", re.IGNORECASE)
+_SELF_CLOSED = re.compile(
+    r"""<(?=[sStTiInN][cCtTiIeEfFoO])(?<!['"]<)((?i:script|style|title|textarea|iframe|noscript|select))"""
+    r"""(?:\s[^<>]*+(?<=["'\s]/)|/)>"""
+)
 _COORDINATES = re.compile(r"\s*(-?\d+\.\d+)[,\s]+(-?\d+\.\d+)\s*")
 
 
 def read(doc: Document, context: Context) -> Reading:
-    tree = doc.html
+    # To Tika, as in XHTML, `<script/>` is empty. By the HTML standard it would swallow the rest of the page.
+    markup, changes = _SELF_CLOSED.subn(r"<\1></\1>", doc.text)
+    tree = _parsed(markup) if changes else doc.html
     return Reading(text_of(tree), _fields(tree, doc.reference))
 
 
-def read_xhtml(doc: Document, context: Context) -> Reading:
-    """In XHTML `<script/>` is empty, where in HTML it would swallow the rest of the page."""
-    markup, changes = _SELF_CLOSED.subn(r"<\1\2></\1>", doc.text)
-    if changes:
-        doc = Document(doc.reference)
-        doc.text = markup
-    return read(doc, context)
+def _parsed(markup: str) -> LexborHTMLParser:
+    page = Document("")
+    page.text = markup
+    return page.html
 
 
 @cache
@@ -88,9 +90,7 @@ def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
 
 
 def text_of_markup(markup: str, *, nested: bool = False) -> str:
-    page = Document("")
-    page.text = markup
-    return text_of(page.html, nested=nested)
+    return text_of(_parsed(markup), nested=nested)
 
 
 def _fallback_text(node: LexborNode) -> str:

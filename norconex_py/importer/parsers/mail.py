@@ -52,7 +52,7 @@ def _parts(message: Message) -> Iterator[Message]:
 
 
 def _payload(part: Message) -> bytes:
-    inner = part.get_payload(decode=not part.is_multipart())
+    inner = part.get_payload() if part.is_multipart() else part.get_payload(decode=True)
     if isinstance(inner, list):
         return b"".join(message.as_bytes() for message in inner if isinstance(message, Message))
     return inner if isinstance(inner, bytes) else b""

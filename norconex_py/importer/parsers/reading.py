@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from io import BufferedIOBase
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from norconex_py.importer.failures import LimitError
@@ -96,7 +97,7 @@ class Budget:
                 self.check_text(length)
         return "".join(kept)
 
-    def chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
+    def chunks(self, stream: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
         """Counts what really comes out, as the sizes that an archive states may be false."""
         while chunk := stream.read(CHUNK):
             self.unpack(len(chunk))

@@ -1,0 +1,125 @@
+"""Run one file or URL through a config's importer, and show what each handler changed. Nothing is committed."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError, add_config_arguments, load, log_problems
+from norconex_py.model.diagnostics import UserError
+
+if TYPE_CHECKING:
+    from norconex_py.config.crawler import CrawlerConfig
+    from norconex_py.model.document import Document, Imported
+    from norconex_py.model.http import Response
+    from norconex_py.model.slots import Crawl
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("source", metavar="FILE_OR_URL", help="the document")
+    parser.add_argument("--reference", metavar="URL", help="import it as if it came from this URL")
+    parser.add_argument("--content-type", metavar="TYPE", help="as a server would declare it, with or without charset")
+    parser.add_argument("--full", action="store_true", help="do not shorten long values and text")
+    parser.add_argument("--json", action="store_true", help="print only the resulting documents, as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    import tempfile
+
+    from norconex_py.engine.context import RunningCrawl
+    from norconex_py.importer.tracing import Trace
+    from norconex_py.model.verdict import State
+    from norconex_py.urls.address import site_of
+
+    if not (args.config or args.config_option):
+        raise UsageError("Name a config file, and then a file or a URL.")
+    loaded = load(args)
+    log_problems(loaded)
+    crawlers = loaded.collector.crawlers
+    if len(crawlers) != 1:
+        raise UsageError(f"Choose one crawler with --crawlers: {', '.join(crawler.id for crawler in crawlers)}")
+    config, trace = crawlers[0], Trace(full=args.full)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="import-")))
+        crawl = RunningCrawl(loaded.collector.id, config, [], folder, folder, 0.0)
+        if re.match(r"https?://", args.source, re.IGNORECASE):
+            crawl.start_sites = {site_of(args.source)}
+            _start(config.http_fetchers, crawl, stack)
+            response = _download(args.source, config)
+        else:
+            response = _read(Path(args.source), folder)
+        _start(config.importer, crawl, stack)
+        doc = _document(response, config, args)
+        results = config.importer.import_watched(
+            doc, (lambda _: None) if args.json else trace.watch, config.field_names
+        )
+        print(json.dumps(list(map(_as_json, results)), indent=2) if args.json else "\n".join(trace.report(results)))
+    failed = any(result.refusal and result.refusal.state is State.FAILED for result in results)
+    return Exit.FAILED if failed else Exit.OK
+
+
+def _start(component: object, crawl: Crawl, stack: ExitStack) -> None:
+    from norconex_py.model.declare import parts_of
+
+    for part in parts_of(component):
+        if callable(start := getattr(part, "start", None)):
+            start(crawl)
+        if callable(close := getattr(part, "close", None)):
+            stack.callback(close)
+
+
+def _download(url: str, config: CrawlerConfig) -> Response:
+    from norconex_py.model.http import Request
+
+    referrer = None
+    for _ in range(config.max_redirect_hops + 1):
+        response = config.http_fetchers.fetch(Request(url, referrer=referrer))
+        if response.state.good:
+            return response
+        response.body.discard()
+        if not response.redirect:
+            raise UserError(f"Cannot fetch {url}: {response.status or ''} {response.reason}".replace(":  ", ": "))
+        url, referrer = response.redirect, url
+    raise UserError(f"Cannot fetch {url}: there are more than {config.max_redirect_hops} redirects.")
+
+
+def _read(path: Path, folder: Path) -> Response:
+    from norconex_py.model.body import Body
+    from norconex_py.model.http import Response
+    from norconex_py.model.verdict import State
+
+    try:
+        body = Body.spool(Body(path=path).chunks(), folder)  # A copy, as components may discard a body.
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Name a file, or an http or https URL.") from None
+    return Response(path.absolute().as_uri(), State.NEW, body=body)
+
+
+def _document(response: Response, config: CrawlerConfig, args: argparse.Namespace) -> Document:
+    from norconex_py.importer.detection import identify
+    from norconex_py.model.document import Document
+    from norconex_py.model.metadata import Metadata
+
+    fields = Metadata(case_sensitive=config.case_sensitive_fields)
+    for name, value in (("collector.depth", "0"), ("collector.is-crawl-new", "true"), *response.fields):
+        fields.add(name, value)
+    doc = Document(args.reference or response.url, response.body, fields, headers=response.headers)
+    doc.content_type, doc.charset = response.content_type, response.charset
+    if args.content_type:
+        charset = re.search(r"charset=([^;]+)", args.content_type, re.IGNORECASE)
+        doc.content_type, doc.charset = args.content_type, charset[1] if charset else None
+    identify(doc, config.field_names)
+    return doc
+
+
+def _as_json(result: Imported) -> dict[str, object]:
+    doc, refusal = result.document, result.refusal
+    if refusal:
+        return {"reference": doc.reference, "state": refusal.state, "reason": refusal.reason, "rule": refusal.rule}
+    return {"reference": doc.reference, "state": "IMPORTED", "fields": doc.metadata.to_dict(), "content": doc.text}
