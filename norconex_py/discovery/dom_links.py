@@ -23,6 +23,7 @@ from norconex_py.java.selectors import Selector
 from norconex_py.model.declare import HTTP, attribute, component, element, items, settings, text
 from norconex_py.model.document import Document, Link
 from norconex_py.model.metadata import FieldNames
+from norconex_py.model.nesting import within_depth
 from norconex_py.urls.address import Base, scheme_of
 
 MAX_NESTED_LINKS = 16
@@ -159,7 +160,7 @@ class TikaLinkExtractor(Extractor):
         yield from self._links_in(tree, base)
         for fallback in _NOFRAMES.select(tree):
             source = "".join(child for child in fallback.children if isinstance(child, str))
-            yield from self._links_in(dom.parse(source), base)
+            yield from self._links_in(dom.parse(within_depth(source)), base)
 
     def _links_in(self, tree: dom.Document, base: Base) -> Iterator[Link]:
         for found, depth in zones.nesting(_TIKA_ELEMENTS.select(tree)):

@@ -24,6 +24,7 @@ from norconex_py.java.selectors import Selector
 from norconex_py.model.declare import HTTP, attribute, component, element, items, settings
 from norconex_py.model.document import Document, Link
 from norconex_py.model.metadata import FieldNames
+from norconex_py.model.nesting import within_depth
 from norconex_py.urls.address import Base, scheme_of
 
 _PLAIN_NAME = re.compile(r"[\w:-]+")
@@ -142,7 +143,9 @@ class HtmlLinkExtractor(TextExtractor):
         source = doc.text
 
         def tree() -> dom.Document:
-            return dom.wrap(doc.html, doc.reference) if source is doc.text else dom.parse(source, url=doc.reference)
+            if source is doc.text:
+                return dom.wrap(doc.html, doc.reference)
+            return dom.parse(within_depth(source), url=doc.reference)
 
         if self.extract_between:
             source = zones.keep_between(source, self.extract_between)

@@ -1,5 +1,7 @@
 """Takes rejected pages out of the index."""
 
+from typing import ClassVar
+
 from norconex_py.listeners.matching import EventMatcher
 from norconex_py.model.declare import CORE, attribute, component, describe, element
 from norconex_py.model.events import Event
@@ -12,6 +14,8 @@ _NEVER_A_CAUSE = frozenset({"REJECTED_UNMODIFIED", "REJECTED_PREMATURE", "DOCUME
 @component(CORE + "crawler.event.impl.DeleteRejectedEventListener")
 class DeleteRejectedEventListener(EventListener):
     """Has rejected documents deleted at the end of the run, but never one that is unchanged or not yet due."""
+
+    may_delete: ClassVar[bool] = True
 
     delete_uncommitted: bool = attribute(default=False)
     """Also sends deletes for URLs that this crawler never committed, to clean an index that was filled otherwise."""
