@@ -82,7 +82,7 @@ class Answer(http.client.HTTPResponse):
                 return lines
             line = raw.decode("latin-1")
             if line[0] in " \t" and lines:
-                lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line.strip(_BLANKS)}")
+                lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line.strip(_BLANKS)}".strip(_BLANKS))
                 continue
             name, colon, value = line.partition(":")
             if colon and name:
@@ -157,7 +157,7 @@ class _Connection(HTTPConnection):
             self._handle = sock.dup()
             flight.abort_by(partial(_shut, self._handle))
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            sock.settimeout(self.timeout)  # type: ignore[arg-type]
+            sock.settimeout(self.timeout)
             if self.source_address:
                 sock.bind(self.source_address)
             sock.connect((address, self.port))
@@ -254,7 +254,7 @@ class Adapter(HTTPAdapter):
     def get_connection_with_tls_context(self, request: Any, *_: Any, **__: Any) -> urllib3.HTTPConnectionPool:
         return self._pools(*request.origin[:3])
 
-    def cert_verify(self, *_: Any) -> None:  # type: ignore[override]
+    def cert_verify(self, *_: Any) -> None:
         """The pool's TLS context has settled this."""
 
     def request_url(self, request: Any, proxies: Any) -> str:

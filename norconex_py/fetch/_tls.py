@@ -13,7 +13,8 @@ from norconex_py.model.diagnostics import UserError
 
 class _NamelessContext(ssl.SSLContext):
     def wrap_socket(self, *args: Any, **options: Any) -> ssl.SSLSocket:
-        return super().wrap_socket(*args, **{**options, "server_hostname": None})
+        options["server_hostname"] = None
+        return super().wrap_socket(*args, **options)
 
 
 def tls_context(options: ConnectionOptions) -> ssl.SSLContext:

@@ -104,7 +104,7 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
             origin, path = split_url(request.url)
         except ValueError as error:
             return Response(request.url, State.UNSUPPORTED, request.method, reason=str(error))
-        if self._start_sites is self._asked_for and request.referrer is None:
+        if self._start_sites is self._asked_for and (request.referrer is None or not self._asked_for):
             self._asked_for.add(origin.site)
         client, send = self._session or self._open()
         if origin.scheme == "http" and client.strict_hosts is not None and origin in client.strict_hosts:

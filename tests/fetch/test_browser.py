@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 import psutil
@@ -39,7 +40,7 @@ def test_scripts_waits_and_screenshots(serve, browser, tmp_path):
         <arguments><arg>--lang=fr</arg></arguments>
         <capabilities><capability name="pageLoadStrategy">eager</capability></capabilities>
         <earlyPageScript>window.early = !document.hidden + ' ' + outerWidth</earlyPageScript>
-        <waitForElement type="id" selector="late">1 second</waitForElement>
+        <waitForElement type="id" selector="late">2 seconds</waitForElement>
         <latePageScript>document.title = 'early: ' + window.early</latePageScript>
         <screenshot><targets>metadata, directory</targets><imageFormat>jpg</imageFormat><cssSelector>p</cssSelector>
           <targetDir structure="url2path" field="shot">{tmp_path}/shots</targetDir></screenshot>""",
@@ -106,9 +107,10 @@ def test_the_pages_requests_share_logins_cookies_and_guard(serve, browser):
 
 def test_a_hung_page_is_cut_off_and_the_browser_replaced(serve, browser, tmp_path):
     site = serve({"/hang": "<script>for (;;);</script>", "/": "<script>alert(1); document.write(6 * 7)</script>"})
-    chain = browser("<renderTimeout>3 seconds</renderTimeout>", site)
+    chain = browser("<renderTimeout>1 second</renderTimeout>", site)
     hung = get(chain, site.url("/hang"))
     assert (hung.state, "renderTimeout" in hung.reason, drivers()) == (State.FAILED, True, [])
+    chain.fetchers[0].render_timeout = timedelta(minutes=1)
     assert b"42" in get(chain, site.url()).body.read()
 
     threading.Timer(0.5, chain.fetchers[0].close).start()

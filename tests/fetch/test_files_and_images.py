@@ -92,7 +92,8 @@ def test_images_are_fetched_once(site, tmp_path, size, requests):
 )
 @pytest.mark.parametrize("structure", ["url2path", "date"])
 def test_thumbnails(site, tmp_path, options, size, structure):
-    options += f"""<storage>inline, disk</storage><imageFormat>jpg</imageFormat><storageInlineField>i</storageInlineField>
+    options += f"""<storage>inline, disk</storage><imageFormat>jpg</imageFormat>
+        <storageInlineField>i</storageInlineField>
         <storageDiskDir structure="{structure}">{tmp_path}</storageDiskDir><storageDiskField>d</storageDiskField>"""
     fields = featured(site, tmp_path, options)
     assert fields["i"] == "data:image/jpg;base64," + base64.b64encode(Path(fields["d"]).read_bytes()).decode()

@@ -16,6 +16,8 @@ PUBLIC, INTRANET = "https://public.test", "http://intranet.test"
 # Never connected to; the ranges kept for documentation do not count as public.
 PUBLIC_ADDRESS = "11.22.33.44"
 NAMES = {"public.test": [PUBLIC_ADDRESS], "intranet.test": ["10.1.1.1"], "wiki.test": ["10.1.1.2"]}
+INSIDE_4 = "127.0.0.1 0x7f.1 2130706433 0.0.0.0 10.0.0.1 172.16.0.1 192.168.0.1 100.64.0.1 169.254.7.7 wiki.test"
+INSIDE_6 = "[::1] [::] [fd00::1] [fe80::1] [::ffff:127.0.0.1] [64:ff9b::10.0.0.1] [2002:a00:1::]"
 
 
 def allowed(url, referrer, *start, names=NAMES):
@@ -28,7 +30,25 @@ def allowed(url, referrer, *start, names=NAMES):
 
 @pytest.mark.parametrize(
     "host",
-    ["127.0.0.1", "0x7f.1", "2130706433", "0.0.0.0", "10.0.0.1", "172.16.0.1", "192.168.0.1", "100.64.0.1", "169.254.7.7", "wiki.test", "[::1]", "[::]", "[fd00::1]", "[fe80::1]", "[::ffff:127.0.0.1]", "[64:ff9b::10.0.0.1]", "[2002:a00:1::]"],
+    [
+        "127.0.0.1",
+        "0x7f.1",
+        "2130706433",
+        "0.0.0.0",
+        "10.0.0.1",
+        "172.16.0.1",
+        "192.168.0.1",
+        "100.64.0.1",
+        "169.254.7.7",
+        "wiki.test",
+        "[::1]",
+        "[::]",
+        "[fd00::1]",
+        "[fe80::1]",
+        "[::ffff:127.0.0.1]",
+        "[64:ff9b::10.0.0.1]",
+        "[2002:a00:1::]",
+    ],
 )
 @pytest.mark.parametrize("referrer", [PUBLIC + "/", None])
 def test_a_public_crawl_stays_outside(host, referrer):

@@ -109,7 +109,8 @@ def test_digest_with_a_nonce_that_goes_stale(serve, fetcher, algorithm):
             if sent["response"] == digest(who, nonce[0], sent["nc"], sent["cnonce"], "auth", digest("GET", hit.path)):
                 return sent["nc"]
         return challenge(
-            f'Basic realm="r", Digest realm="r", qop="auth-int,auth", opaque="o", nonce="{nonce[0]}", algorithm={algorithm}'
+            f'Basic realm="r", Digest realm="r", qop="auth-int,auth", opaque="o", '
+            f'nonce="{nonce[0]}", algorithm={algorithm}'
         )
 
     site = serve()

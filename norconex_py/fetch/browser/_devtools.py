@@ -20,7 +20,7 @@ class DevTools:
     """`on_event` is called from several threads, so that one slow look-up of a host holds up no other request."""
 
     def __init__(self, url: str, on_event: Callable[[str, Message], None]) -> None:
-        self._socket = websocket.create_connection(
+        self._socket: Any = websocket.create_connection(
             url, timeout=30, suppress_origin=True, http_no_proxy=["*"], skip_utf8_validation=True
         )
         self._socket.settimeout(None)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -161,8 +162,10 @@ class WebDriverHttpFetcher(BrowserOptions, GenericHttpFetcher):
                 request.turn.report(replace(served, body=EMPTY))
             flight.allow(self.time_allowed)
             self._read(window, served, page)
-            window.leave()
-            healthy = True
+            # The page is in hand, so a failure to leave it costs only the browser.
+            with suppress(*FAILURES):
+                window.leave()
+                healthy = True
         except FAILURES as error:
             words = (getattr(error, "msg", None) or str(error)).partition("\n")[0].partition("; For documentation")[0]
             cause = "it was cut off at renderTimeout, and replaced" if flight.cut_off else mask_secrets(words)

@@ -114,7 +114,7 @@ def digest_signer(params: Mapping[str, str], username: str, password: str) -> Si
     from urllib3.util.url import _encode_target
 
     algorithm = params.get("algorithm", "MD5").upper()
-    hash_name = _HASHES.get(algorithm.removesuffix("-SESS"))
+    hash_name = _HASHES.get(algorithm.removesuffix("-SESS"), "")
     offered = [each.strip().lower() for each in params.get("qop", "").split(",")]
     qop = next((each for each in ("auth", "auth-int") if each in offered), None)
     if hash_name not in hashlib.algorithms_available or "nonce" not in params:
