@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     config, trace = crawlers[0], Trace(full=args.full)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="import-")))
-        crawl = RunningCrawl(loaded.collector.id, config, [], folder, folder, 0.0)
+        crawl = RunningCrawl(loaded.collector.id, config, [], folder, folder)
         if re.match(r"https?://", args.source, re.IGNORECASE):
             crawl.start_sites = {site_of(args.source)}
             _start(config.http_fetchers, crawl, stack)

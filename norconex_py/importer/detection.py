@@ -66,7 +66,7 @@ def _settle_type(doc: Document, head: bytes) -> str:
 def _contradicts(signed: str, declared: str) -> bool:
     """Many formats are a ZIP, a TIFF or a PDF inside, so a type that we do not know is left as the server gave it."""
     if signed == types.RTF:
-        return declared in (types.HTML, types.DOC, types.DOCX, types.PDF)
+        return declared in (types.HTML, types.DOC, types.DOCX, types.XLS, types.PDF)
     if types.is_textual(declared):
         return True
     if signed in (types.ZIP, types.OLE):

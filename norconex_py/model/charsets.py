@@ -82,9 +82,17 @@ _XML_DECLARATION = re.compile(rb"""\s*+<\?xml[^>]{1,100}?encoding\s*=\s*["']([\w
 _META = re.compile(rb"<!--.*?(?:-->|\Z)|<meta[\s/]([^>]*+)", re.IGNORECASE | re.DOTALL)
 _ATTRIBUTE = re.compile(rb"""([^\s=/]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\S*+))?""")
 _CHARSET = re.compile(rb"""charset\s*=\s*["']?\s*([\w.:-]+)""")
-_ACCENTED_RUN = re.compile(rb"[\xc0-\xff]{3}|[\x81\x8d\x8f\x90\x9d]")
 _TAG = re.compile(rb"<[!/a-zA-Z][ -;=?-~\s]*+>")
 _ASCII = bytes(range(128))
+_SIGNS = "\xa0\xad“”‘’„–—…•€£©®™°«»·§×½"
+_CENTRAL = "ąćęłńóśźż áčďéěíňóřšťúůýž áäčďéíĺľňóôŕšťúýž áéíóöőúüű čćđšž ăâîşţ"
+_ALPHABETS = {
+    "windows-1252": "àâæçéèêëîïôœùûüÿ äöüßé áéíñóúü¿¡ªº áâãàçéêíóôõúªº àèéìíïòóùúç åäöæøéü áðéíóúýþæö",
+    "windows-1250": _CENTRAL,
+    "ISO-8859-2": _CENTRAL,
+    "windows-1254": "çğıi\u0307öşüâî",
+    "windows-1257": "ąčęėįšųūž āčēģīķļņšūž",
+}
 _GUESSABLE = (
     "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp1257 cp874 iso8859_2 iso8859_5 iso8859_7 koi8_r cp866 "
     "cp932 euc_jp gb18030 big5 cp949"
@@ -185,23 +193,23 @@ def _unmarked_utf16(sample: bytes) -> str | None:
 
 
 def _guess_legacy(data: bytes) -> str:
+    # Markup and lines of pure ASCII tell nothing, and drown what does.
+    sample = b"\n".join(line for line in _TAG.sub(b"\n", data).splitlines() if not line.isascii())[:SAMPLE_BYTES]
+    if latin := _guess_latin(sample.translate(None, _ASCII)):
+        return latin
     from charset_normalizer import from_bytes
 
-    # Markup and lines of pure ASCII tell the guesser nothing, and drown what does.
-    lines = [line for line in _TAG.sub(b"\n", data).splitlines() if not line.isascii()]
-    sample = b"\n".join(lines)[:SAMPLE_BYTES]
-    found = from_bytes(sample, cp_isolation=_GUESSABLE.split(), preemptive_behaviour=False)
-    best = found.best()
-    if best is None:
-        return "windows-1252"
-    # The Latin code pages are hard to tell apart, and the Western one is by far the most common.
-    few_accents = len(sample.translate(None, _ASCII)) * 3 < len(sample) and not _ACCENTED_RUN.search(sample)
-    western = next((match for match in found if "cp1252" in match.could_be_from_charset), None)
-    if few_accents and (western is None or western.chaos <= best.chaos) and not _has_eastern_letters(sample):
-        return "windows-1252"
-    return java_name(best.encoding) or "windows-1252"
+    best = from_bytes(sample, cp_isolation=_GUESSABLE.split(), preemptive_behaviour=False).best()
+    return (java_name(best.encoding) if best else None) or "windows-1252"
 
 
-def _has_eastern_letters(sample: bytes) -> bool:
-    """Whether reading it as windows-1252 would put signs such as `³` or `¹` in the middle of words."""
-    return re.search(rb"[a-z][\xa5\xb1\xb3\xb6\xb9\xbc\xbe\xbf][a-z]", sample) is not None
+def _guess_latin(accents: bytes) -> str | None:
+    """The guesser confuses the Latin code pages. The right one spells the accented letters of some one language."""
+    strays = [
+        (sum(char not in alphabet + _SIGNS for char in text), charset)
+        for charset, alphabets in _ALPHABETS.items()
+        for text in [decode(accents[:2000], charset).lower()]
+        for alphabet in alphabets.split()
+    ]
+    fewest, charset = min(strays, key=lambda entry: entry[0])
+    return charset if fewest * 10 <= len(accents[:2000]) else None

@@ -19,14 +19,15 @@ _UTF8_NAME = 0x800
 
 
 def read_zip(doc: Document, context: Context) -> Reading:
-    return Reading(attachments=_zip_members(doc.body, context.budget))
+    return Reading(attachments=_zip_members(doc.body, context))
 
 
-def _zip_members(body: Body, budget: Budget) -> Iterator[Attachment]:
-    with open_package(body, budget) as package:
+def _zip_members(body: Body, context: Context) -> Iterator[Attachment]:
+    with open_package(body, context.budget) as package:
         for entry in package.archive.infolist():
             if not entry.is_dir():
-                yield Attachment(_name(entry), Body.spool(package.chunks(entry)), in_package=True, listed=True)
+                content = Body.spool(package.chunks(entry) if context.opened else ())
+                yield Attachment(_name(entry), content, in_package=True, listed=True)
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
@@ -38,21 +39,22 @@ def _name(entry: zipfile.ZipInfo) -> str:
 
 
 def read_tar(doc: Document, context: Context) -> Reading:
-    return Reading(attachments=_tar_members(doc.body, context.budget))
+    return Reading(attachments=_tar_members(doc.body, context))
 
 
-def _tar_members(body: Body, budget: Budget) -> Iterator[Attachment]:
+def _tar_members(body: Body, context: Context) -> Iterator[Attachment]:
     try:
         with body.open() as file, tarfile.open(fileobj=file, mode="r:", encoding="utf-8", errors="replace") as archive:
             for entry in archive:
                 if entry.isfile() and (stream := archive.extractfile(entry)):
-                    yield Attachment(entry.name, Body.spool(budget.chunks(stream)), in_package=True, listed=True)
+                    content = Body.spool(context.budget.chunks(stream) if context.opened else ())
+                    yield Attachment(entry.name, content, in_package=True, listed=True)
     except tarfile.TarError as error:
         raise UnreadableError(f"it is damaged or cut short ({error})") from None
 
 
 def read_compressed(doc: Document, context: Context) -> Reading:
-    return Reading(attachments=_content(doc, context.budget))
+    return Reading(attachments=_content(doc, context.budget) if context.opened else ())
 
 
 def _content(doc: Document, budget: Budget) -> Iterator[Attachment]:

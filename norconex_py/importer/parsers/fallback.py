@@ -78,7 +78,7 @@ class FallbackParser(TypedParser):
 
     def parse(self, doc: Document) -> None:
         budget, depth = (doc.budget, doc.depth) if isinstance(doc, Member) else (Budget(self._limits), 0)
-        context = Context(budget, self._ocr_for(doc))
+        context = self._context(doc, budget, None)
         reading = self._read(doc, context, self.only_reader)
         text = reading.text
         if reading.attachments:
@@ -87,6 +87,10 @@ class FallbackParser(TypedParser):
         budget.check_text(len(text))
         add_fields(doc.metadata, reading.fields)
         doc.text = text
+
+    def _context(self, doc: Document, budget: Budget, containers_ocr: Ocr | None) -> Context:
+        closed = matches(self._embedded.no_extract_container_content_types, doc)
+        return Context(budget, containers_ocr or self._ocr_for(doc), opened=not closed)
 
     def _ocr_for(self, doc: Document) -> Ocr | None:
         return self._ocr if self._ocr and self._ocr.applies_to(doc) else None
@@ -116,8 +120,6 @@ class FallbackParser(TypedParser):
     ) -> Iterator[str]:
         """The container's text. Members become children, or else their fields are added to the reading's."""
         yield reading.text
-        if matches(self._embedded.no_extract_container_content_types, doc):
-            return
         names: Counter[str] = Counter()
         merged: dict[str, dict[str, None]] = {}
         for number, attachment in enumerate(reading.attachments, 1):
@@ -126,6 +128,8 @@ class FallbackParser(TypedParser):
                 context.budget.embed(depth + 1)
                 if attachment.listed and attachment.name:
                     yield f"\n{attachment.name}\n"
+                if not context.opened:
+                    continue
                 member = _member(doc, attachment, number, names)
                 member.budget, member.depth = context.budget, depth + 1
                 if matches(self._embedded.no_extract_embedded_content_types, member):
@@ -143,7 +147,7 @@ class FallbackParser(TypedParser):
     def _merge(self, member: Member, merged: dict[str, dict[str, None]], context: Context) -> Iterator[str]:
         if not member.body.size:
             return
-        context = Context(context.budget, context.ocr or self._ocr_for(member))
+        context = self._context(member, context.budget, context.ocr)
         try:
             reading = self._read(member, context)
             yield "\n"

@@ -108,6 +108,8 @@ class Context(NamedTuple):
     budget: Budget
     ocr: Ocr | None
     """Set if this document's images are to be read."""
+    opened: bool = True
+    """If not, only the names of its members are wanted."""
 
 
 class Attachment(NamedTuple):

@@ -1,0 +1,95 @@
+from copy import deepcopy
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from norconex_py.model.nesting import MAX_DEPTH, within_depth
+from tests.support.documents import URL, imported, words
+
+HTML = "text/html"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("un<b>believ</b><i>able</i> H<sub>2</sub>O", "unbelievable H2O"),
+        ("a<div>b</div>c<br>d<hr>e", "a b c d e"),
+        ("<header>a</header><nav>b</nav><section>c</section><article>d</article><footer>e</footer>", "a b c d e"),
+        ("<table><caption>a</caption><tr><td>b<td>c<tr><th>d</table>", "a b c d"),
+        ("<ul><li>a<ol><li>b</ol><li>c</ul><dl><dt>d<dd>e</dl>", "a b c d e"),
+        ("a <script>no</script><style>no</style><!-- no --><template>no</template>b", "a b"),
+        ("<select><option>a<option>b</select><button>c</button><button>d</button>", "a b c d"),
+        ("<p hidden>a</p><noscript><p>b</p></noscript>", "a b"),
+        ("<iframe><p>No <b>frames</b></p></iframe>", "No frames"),
+        ("<frameset><frame src=a><noframes><p>Old browser</p></noframes></frameset>", "Old browser"),
+        ('<head><script src="a.js"/></head><p>Still here', "Still here"),
+        ("<script>$('<script/>'); no()</script><script src=/a/>no()</script>yes", "yes"),
+        ("<p>a</p></body></html><p>b", "a b"),
+        ("&amp;amp; R&D &#147;q&#148; 3 < 5", "&amp; R&D “q” 3 < 5"),
+    ],
+)
+def test_text(markup, text):
+    assert words(imported(markup, HTML)) == text
+
+
+def test_layout_is_tikas():
+    page = "<h1>A</h1><p>b  c</p><ul><li>d</li></ul><table><tr><td>e</td><td>f</td></tr></table>"
+    assert imported(page, HTML).text == "A\nb  c\n\td\n\n\te\tf\n\n"
+
+
+def test_fields():
+    page = """<html lang="fr"><title> Café &amp; co </title><base href="/docs/">
+        <meta name="tag" content="a"><meta name="tag" content="b"><meta property="og:type" content="site">
+        <meta http-equiv="Content-Type" content="text/html"><meta name="ICBM" content="1.5 -2.25">
+        <meta name="bare"><meta itemprop="rating" content="4"><body><svg><title>Icon</title></svg>"""
+    fields = imported(page, HTML).metadata.to_dict()
+    assert fields == {
+        "document.reference": [URL],
+        "document.contentType": [HTML],
+        "document.contentFamily": ["html"],
+        "document.contentEncoding": ["UTF-8"],
+        "title": ["Café & co"],
+        "dc:title": ["Café & co"],
+        "tag": ["a", "b"],
+        "og:type": ["site"],
+        "ICBM": ["1.5, -2.25"],
+        "geo:lat": ["1.5"],
+        "geo:long": ["-2.25"],
+        "Content-Language": ["fr"],
+        "Content-Location": ["http://site.test/docs/"],
+        "Content-Type-Hint": [HTML],
+        "Content-Type": ["text/html; charset=UTF-8"],
+        "Content-Encoding": ["UTF-8"],
+        "Content-Length": [str(len(page.encode()))],
+    }
+
+
+def test_an_icons_title_is_not_the_pages():
+    assert "title" not in imported("<svg><g><title>Icon</title></g></svg>", HTML).metadata
+
+
+def test_values_that_a_field_has_are_not_repeated():
+    known = {"Content-Type": ["text/html;charset=utf-8"], "title": ["Same"], "tag": ["old"]}
+    fields = imported("<title>Same</title><meta name=tag content=new>", HTML, fields=deepcopy(known)).metadata
+    assert [fields.get(name) for name in known] == [["text/html; charset=UTF-8"], ["Same"], ["old", "new"]]
+
+
+@pytest.mark.parametrize("tag", ["<div>", "<b>", "<table><td>"])
+def test_deep_nesting_loses_nothing(tag):
+    doc = imported("first" + tag * 100_000 + " last", HTML)
+    assert words(doc) == "first last"
+
+
+def test_nesting_is_bounded_only_where_it_is_absurd():
+    wide = "<div><p><b>a</b><li>b<br></div>" * 5000
+    assert within_depth(wide) is wide
+    bounded = within_depth("<div>" * 20_000)
+    assert bounded.count("<div>") - bounded.count("</div>") <= MAX_DEPTH
+
+
+@given(st.lists(st.tuples(st.sampled_from(["p", "div", "li", "h2", "section"]), st.text("ab<&é😀", min_size=1))))
+def test_every_block_keeps_its_word(blocks):
+    page = "<body>" + "".join(f"<{tag}>{escape(word)}</{tag}>" for tag, word in blocks)
+    assert imported(page, HTML).text.split() == [word for _, word in blocks]
