@@ -48,7 +48,7 @@ def simulate(policy, rates, days, seed):
     """The freshness, and the fetches a page a day, over the second half of the time."""
     chance = random.Random(seed)
     start, end = days * DAY / 2, days * DAY
-    pages = [(url, History(fetched_at=0.0, changed_at=0.0), None) for url in rates]
+    pages = [(url, History(fetched_at=0.0, changed_at=0.0, committed_at=0.0), None) for url in rates]
     stale_from = {url: chance.expovariate(rate) for url, rate in rates.items()}
     fresh = fetches = 0
     for monday in range(0, end, WEEK):

@@ -101,7 +101,9 @@ class _BudgetPolicy(RecrawlableResolver):
             return history.due_at
         if history.fetched_at is None:
             return 0.0
-        rounds = 1 + self._place(url, history.revisits + 1) - self._place(url, history.revisits)
+        rounds = 1.0
+        if history.indexed:  # The visits of other pages, such as redirects, are not counted.
+            rounds += self._place(url, history.revisits + 1) - self._place(url, history.revisits)
         return history.fetched_at + max(rounds * self.interval_for(url, history, sitemap), self._shortest)
 
     def _place(self, url: str, visit: int) -> float:

@@ -81,7 +81,10 @@ def test_weights():
 
 @pytest.mark.parametrize("order", ["fixed", "random"])
 def test_each_round_has_one_visit(order):
-    policy, history, times = policy_of("Uniform", f'interval="1d" order="{order}"'), History(fetched_at=0.0), []
+    policy, times = policy_of("Uniform", f'interval="1d" order="{order}"'), []
+    history = History(fetched_at=0.0)
+    assert policy.next_visit("http://a.test/", history, None) == DAY
+    history.committed_at = 0.0
     for _ in range(20):
         history.fetched_at = policy.next_visit("http://a.test/", history, None)
         history.revisits += 1
