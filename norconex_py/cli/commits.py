@@ -85,7 +85,7 @@ def _list(workspace: Workspace, db: Database, limit: int) -> None:
 def _drop(workspace: Workspace, db: Database, *, everything: bool) -> None:
     queues = [(number, queue) for number, _, queue in _queues(workspace, db) if queue]
     dropped = sum(queue.drop(waiting_too=everything or number is None) for number, queue in queues)
-    note = " Those documents are sent again only when they change." if dropped else ""
+    note = " Those documents are sent again when they change, or with --recommit." if dropped else ""
     print(f'Crawler "{workspace.crawler.id}": dropped {dropped:,} commits.{note}')
 
 

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all-fields", action="store_true", help="do not leave out volatile fields, such as Date")
     parser.add_argument("--ignore-text", action="store_true", help="leave out the documents' text")
-    parser.add_argument("--exact", action="store_true", help="count differences in white space")
+    parser.add_argument("--exact", action="store_true", help="count differences in white space and Unicode form")
     parser.add_argument("--limit", type=int, default=50, help="documents to show as text (default: 50)")
     parser.add_argument("--format", choices=("text", "json"), default="text", help="json: every difference, one a line")
 

@@ -4,6 +4,7 @@ import fnmatch
 import json
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ class Comparison:
     ignored: Sequence[str] = VOLATILE_FIELDS
     """Names of fields, with `*` and `?`, in any letter case."""
     exact: bool = False
-    """Whether white space matters."""
+    """Whether white space matters, and whether an accent is a character of its own."""
     with_text: bool = True
     documents: int = 0
     """How many there are on either side, once `differences` has been read."""
@@ -86,7 +87,7 @@ class Comparison:
         return reference, "upsert", json.dumps(fields, sort_keys=True), text.encode()
 
     def _plain(self, text: str) -> str:
-        return text if self.exact else _SPACE.sub(" ", text).strip()
+        return text if self.exact else unicodedata.normalize("NFC", _SPACE.sub(" ", text).strip())
 
 
 def _changed_fields(old: dict[str, list[str]], new: dict[str, list[str]]) -> dict[str, tuple[list[str], list[str]]]:

@@ -58,7 +58,7 @@ class FileSystemCommitter(PartsCommitter):
         return self.directory.as_posix()
 
     def queue_settings(self) -> QueueSettings:
-        return dataclasses.replace(super().queue_settings(), batch_size=100)
+        return dataclasses.replace(super().queue_settings(), batch_size=50)
 
     def open(self, seat: Seat) -> None:
         self._seat = seat

@@ -70,7 +70,7 @@ class Outbox:
         try:
             for target in self._targets:
                 if target.identity in newcomers:
-                    log.warning("%s is new to this crawl, and gets only what changes from now on.", target)
+                    log.warning("%s is new to this crawl, and gets only what changes; --recommit fills it.", target)
                 queue = Queue(self._db, ids[target.identity], self._partition)
                 queue.requeue(ignored_too=False)
                 courier = Courier(self._db, queue, target, self._crawl, self._case_sensitive, self._partition)

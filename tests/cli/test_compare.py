@@ -79,6 +79,7 @@ def test_differences_are_listed_and_counted(tmp_path, compare):
     [
         (({"date": ["1"]}, ""), ({"date": ["2"]}, ""), [], ["--all-fields"]),
         (({}, "a b"), ({}, "a\n\n b"), [], ["--exact"]),
+        (({}, "\xe9"), ({}, "e\u0301"), [], ["--exact"]),
         (({}, "a"), ({}, "b"), ["--ignore-text"], []),
         (({"dc:a": ["1"], "b": ["1"]}, ""), ({}, ""), ["--ignore", "dc:*,b"], ["--ignore", "b"]),
     ],
