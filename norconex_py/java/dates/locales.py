@@ -62,7 +62,7 @@ def locale_of(name: str | None) -> Locale:
         return Names(short, full)
 
     # The week belongs to the country, whatever the language.
-    country = next((part for part in name.split("_")[1:] if len(part) == 2), None)
+    country = next((part for part in name.split("_")[1:] if len(part) == 2), "")
     local = get_global("territory_languages").get(country) and babel_locale(f"und_{country}")
     months, alone = (names(data.months[context], range(1, 13)) for context in ("format", "stand-alone"))
     if data.language == "en":  # Newer data has "Sept" outside the US, which Java 11 neither writes nor reads.

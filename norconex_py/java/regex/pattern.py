@@ -176,7 +176,8 @@ class Pattern:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Pattern, time_limit=self.time_limit, **dict.fromkeys(self.flags, True)), (self.source,)
+        options: dict[str, Any] = dict.fromkeys(self.flags, True)
+        return partial(Pattern, time_limit=self.time_limit, **options), (self.source,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Pattern) and (self.source, self.flags) == (other.source, other.flags)
@@ -205,7 +206,8 @@ def _compile(source: str, flags: frozenset[str]) -> tuple["regex.Pattern[str]", 
     try:
         compiled = regex.compile(with_few_starts(piece.code), regex.VERSION1, cache_pattern=False)
     except regex.error as error:
-        raise PatternError(f"Bad regular expression {abbreviate(source)}: {error.msg}.") from None
+        cause = str(error).partition(" at position")[0]  # The position is one in the translation.
+        raise PatternError(f"Bad regular expression {abbreviate(source)}: {cause}.") from None
     if piece.may_be_empty and r"\G" in piece.code:
         return compiled, regex.compile(piece.code.replace(r"\G", "(?!)"), regex.VERSION1)
     return compiled, compiled if piece.may_be_empty else None
