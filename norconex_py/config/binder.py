@@ -45,7 +45,11 @@ class Binder:
 
     def bind_root(self, node: Node, kind: type) -> Any:
         self._rewrite_by_tag([node])
-        return self._object(node, kind, None)
+        try:
+            return self._object(node, kind, None)
+        except RecursionError:
+            self.problems.error("Elements are nested too deeply.", node.source, "Flatten the <if> elements.")
+            return FAILED
 
     def _rewrite_by_tag(self, nodes: Iterable[Node]) -> None:
         for node in list(nodes):
@@ -178,9 +182,7 @@ class Binder:
     def _only(self, parent: Node, nodes: list[Node]) -> Node:
         """The one that counts. An old spelling gives way to today's, and any other repeat is a violation."""
         current = [node for node in nodes if not self.edit.was_renamed(node)] or nodes
-        for node in nodes:
-            if node is not current[0]:
-                parent.remove(node)
+        parent.children = [child for child in parent.children if child is current[0] or child.tag != nodes[0].tag]
         for repeat in current[1:]:
             severity = Severity.ERROR if self.edit.generation == 3 else Severity.WARNING
             remedy = f"Only the one at {current[0].source} counts: merge them."

@@ -10,7 +10,7 @@ from norconex_py.config.generation import Guess, guess_generation
 from norconex_py.config.templating import ConfigTemplate, Generation, source_of
 from norconex_py.config.variables import read_variables, variable_files
 from norconex_py.config.xmltree import XmlDocument, parse_document, read_xml_text
-from norconex_py.java.velocity import Rendering, Undefined
+from norconex_py.java.velocity import Place, Rendering, Undefined
 from norconex_py.model.diagnostics import ConfigError, Problems, did_you_mean
 from norconex_py.model.tree import Node
 
@@ -66,7 +66,7 @@ def _warn_of_undefined(rendering: Rendering, document: XmlDocument, names: froze
     if not rendering.undefined:
         return
     groups = {name for node in document.root.walk() for name in _NAMED_GROUP.findall(_own_text(node))}
-    seen = set()
+    seen: set[tuple[str, Place]] = set()
     for reference in rendering.undefined:
         if (reference.typed, reference.place) in seen or reference.name in _COMMAND_TOKENS | groups:
             continue

@@ -1,5 +1,6 @@
 """Checks each element against the schema type of the class that it was bound to."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from norconex_py.model.tree import Node
 
 XS = "{http://www.w3.org/2001/XMLSchema}"
 _MAX_NAMES_OFFERED = 12
+_MAX_ALIKE = 200
 
 
 class Violation(NamedTuple):
@@ -61,7 +63,7 @@ def violations(bound: Sequence[tuple[Node, type]], *, thorough: bool = False) ->
     validator = xmlschema.XMLSchema10(etree.tostring(schema, encoding="unicode"), validation="skip")
     source: Any = document
     errors: list[Any] = list(validator.iter_errors(source))
-    return [violation for error in errors for violation in _explain(error, nodes[error.elem])]
+    return [violation for error in errors for violation in _explain(error, nodes)]
 
 
 def _schema(names: dict[type, str]) -> etree._Element:
@@ -104,25 +106,32 @@ def _copy(root: Node, copy: etree._Element, cls: type, nodes: dict[etree._Elemen
     filled = plain | {(None, option.within) for option in options}
 
     def fill(node: Node, element: etree._Element) -> None:
-        nodes[element] = node
         element.attrib.update(node.attrs)
         element.text = "text" if node.text and node.text.strip() else None
+        # A list may be long, and its items are all alike to a schema.
+        copies: Counter[tuple[str, ...]] = Counter()
         for child in node.children:
-            inner = etree.SubElement(element, child.tag)
-            if (None if node is root else node.tag, child.tag) in filled:
-                fill(child, inner)
+            likeness = (child.tag, *child.attrs, "/" * bool(child.children))
+            if copies[likeness] < _MAX_ALIKE and (likeness in copies or len(copies) < _MAX_ALIKE):
+                copies[likeness] += 1
+                inner = etree.SubElement(element, child.tag)
+                nodes[inner] = child
+                if (None if node is root else node.tag, child.tag) in filled:
+                    fill(child, inner)
 
+    nodes[copy] = root
     fill(root, copy)
 
 
-def _explain(error: Any, node: Node) -> Iterator[Violation]:
+def _explain(error: Any, nodes: dict[etree._Element, Node]) -> Iterator[Violation]:
     from xmlschema import XMLSchemaChildrenValidationError
     from xmlschema.validators import XsdAttributeGroup
 
+    node = nodes[error.elem]
     if isinstance(error, XMLSchemaChildrenValidationError):
         group: Any = error.validator
         allowed = [element.name for element in group.iter_elements()]
-        child = node.children[error.index]
+        child = nodes[error.elem[error.index]]
         yield Violation(node, child=child, remedy=_advice(child.tag, allowed))
     elif isinstance(error.validator, XsdAttributeGroup):
         allowed = [name for name in error.validator if name]

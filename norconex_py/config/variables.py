@@ -16,9 +16,12 @@ from norconex_py.model.tree import Source
 _SYSTEM_VARIABLE = re.compile(
     r"""PATH(EXT)?|HOME(DRIVE|PATH)?|USER(NAME|PROFILE|DOMAIN)?|LOGNAME|NAME|E?UID|GROUP|HOST(NAME|TYPE)?|COMPUTERNAME
       | SHELL|SHLVL|(OLD)?PWD|LANG(UAGE)?|LC_\w+|TZ|TERM|DISPLAY|EDITOR|VISUAL|PAGER|BROWSER|MAIL|PROMPT|CI|OS(TYPE)?
-      | TE?MP(DIR)?|PUBLIC|(LOCAL)?APPDATA|PROGRAM(DATA|FILES)|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|SESSIONNAME|CONTAINER""",
+      | TE?MP(DIR)?|PUBLIC|(LOCAL)?APPDATA|PROGRAM(DATA|FILES)|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC
+      | SESSIONNAME|CONTAINER""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Lines pasted from a web page have no-break spaces around their names.
+_UP_TO_VALUE = re.compile(r"^[^=:\n]*+[=:][ \t\xa0]*+(?=\S)", re.MULTILINE)
 
 
 class Overrides:
@@ -68,7 +71,7 @@ def variable_files(config: Path, named: Path | None, problems: Problems) -> list
 
 def read_variables(path: Path) -> dict[str, str]:
     """Any file but a `.properties` one is lines of `name = value`, with no escapes."""
-    text = read_text(path, limit=MAX_XML_BYTES)
+    text = _UP_TO_VALUE.sub(lambda found: found[0].replace("\xa0", " "), read_text(path, limit=MAX_XML_BYTES))
     if path.suffix.lower() == ".properties":
         return dict(parse_properties(text))
     lines = (line.partition("=") for line in text.split("\n"))

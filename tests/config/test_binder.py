@@ -150,3 +150,13 @@ def test_a_number_is_finite(ratio):
     assert load_element('<sample ratio="0.5f"/>', Sample).ratio == 0.5
     with pytest.raises(ConfigError, match="not a number"):
         load_element(f'<sample ratio="{ratio}"/>', Sample)
+
+
+def test_a_flood_of_violations_is_cut_short():
+    assert len(problems_of("".join(f"<junk{number}/>" for number in range(5000)))) == 200
+
+
+def test_a_violation_at_the_end_of_a_long_list_is_found():
+    assert problems_of("<path>a</path>" * 5000 + '\n<path x="1">a</path>') == [
+        'config.xml:2: error: <path> has no attribute "x".'
+    ]

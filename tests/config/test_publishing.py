@@ -39,7 +39,8 @@ def handler(xml):
     "xml",
     [
         '<delay default="5 minutes and 30 seconds" scope="Site"/><maxDepth>-1</maxDepth><robotsTxt ignore="yes"/>',
-        "<orphansStrategy>delete</orphansStrategy><numThreads/><sitemapResolver/><pageMemoryLimit>1 GiB</pageMemoryLimit>",
+        "<orphansStrategy>delete</orphansStrategy><numThreads/><sitemapResolver/>",
+        "<pageMemoryLimit>1 GiB</pageMemoryLimit>",
         '<userAgent>old</userAgent><committer class="any"/><fetchHttpHead>true</fetchHttpHead>',
         '<documentChecksummer disabled="true"/><urlNormalizer class="GenericURLNormalizer"/>',
         handler('<handler class="KeepOnlyTagger"><fieldMatcher xml:space="preserve"> a</fieldMatcher></handler>'),

@@ -57,6 +57,12 @@ def test_a_variables_file_has_no_escapes(read, write):
     assert read("<a>$dir|$q</a>").root.text == "C:\\new\\é|a=b"
 
 
+@pytest.mark.parametrize("name", ["config.variables", "config.properties"])
+def test_no_break_spaces_around_a_name_are_spaces(read, write, name):
+    write(name, "a\xa0=\xa01\xa02")
+    assert read("<a>$a</a>").root.text == "1\xa02"
+
+
 def test_a_missing_variables_file_is_an_error(read, tmp_path):
     with pytest.raises(ConfigError, match=r"Cannot read .*gone\.variables"):
         read("<a/>", variables_file=tmp_path / "gone.variables")

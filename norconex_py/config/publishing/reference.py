@@ -14,7 +14,7 @@ from norconex_py.config.publishing.inventory import all_names, class_doc, compon
 from norconex_py.config.registry import resolved_as, stand_in_for
 from norconex_py.config.values import spellings_of
 from norconex_py.java.regex import Pattern
-from norconex_py.model.declare import COMPONENTS, DataSize, Place
+from norconex_py.model.declare import COMMITTER, COMPONENTS, HTTP, DataSize, Place
 
 _NOTE = "<!-- Written by scripts/generate.py from the classes' docstrings: do not edit. -->"
 _COMMON = "common"
@@ -34,6 +34,16 @@ _PAGES = {
     "committers": ("Committers", ("committers",)),
     "listeners": ("Listeners and processors", ("listeners",)),
     _COMMON: ("Elements that many components share", ()),
+}
+_FETCHER = "Its options go to [GenericHttpFetcher](fetch.md#generichttpfetcher)."
+# The classes that the rules for their parent elements take apart, so that no component stands for them.
+_ABSORBED = {
+    COMMITTER + "core.impl.MultiCommitter": "Each committer inside it becomes one of `<committers>`.",
+    COMMITTER + "core3.batch.queue.impl.FSQueue": "The queue is in the crawl's store, and takes its options.",
+    HTTP + "client.impl.GenericHttpClientFactory": _FETCHER,
+    HTTP + "fetch.impl.GenericDocumentFetcher": _FETCHER,
+    HTTP + "fetch.impl.GenericMetadataFetcher": _FETCHER,
+    HTTP + "fetch.impl.HttpClientProxyCollectorListener": "It is dropped, as only PhantomJS needed it.",
 }
 _TYPE_NAMES = {
     bool: "boolean",
@@ -148,8 +158,10 @@ class _Reference:
     def _statuses(self) -> Iterator[str]:
         yield "A class that is not listed needs [a Python stand-in](../configuration.md#class-names).\n"
         yield _table("Class", "Status", "Here")
-        for name in all_names():
-            if name in REFUSED:
+        for name in sorted({*all_names(), *_ABSORBED}):
+            if name in _ABSORBED:
+                yield _row(f"`{name}`", "translated", _ABSORBED[name])
+            elif name in REFUSED:
                 yield _row(f"`{name}`", "not supported", _prose(f"{REFUSED[name].reason} {REFUSED[name].remedy}"))
             elif not name.startswith("norconex_py.") and (cls := resolved_as(name).cls) in self._classes:
                 yield _row(f"`{name}`", "translated" if stand_in_for(name) else "supported", self._link(cls))
