@@ -70,7 +70,7 @@ class WARCCommitter(PartsCommitter):
         return " ".join(name for name in (self.directory and self.directory.as_posix(), self.file_name_prefix) if name)
 
     def open(self, seat: Seat) -> None:
-        self._seat = seat
+        self._seat, self._closed = seat, False
         self._folder = (self.directory or seat.own_folder).absolute()
         self._stamp, self._files, self._unsynced, self._error = time_stamp(), 0, 0, None
         for path in own_parts(self._folder, seat):
@@ -91,13 +91,14 @@ class WARCCommitter(PartsCommitter):
         if crawl is None or not response.status or not self._wants(response):
             return
         try:
-            self._archive(response, crawl)
+            if self._archive(response, crawl):
+                return
         except (OSError, sqlite3.Error) as error:
             self._error = self._error or error
-        if self._error is not None:
-            reason = f"Cannot write WARC files in {self._folder}: {self._error}"
-            crawl.stop(reason)
-            raise InterruptedFetchError(reason)
+        # A response cannot wait in the outbox, so its page must stay unrecorded and be fetched again.
+        reason = f"Cannot write WARC files in {self._folder}: {self._error or 'they have been closed'}"
+        crawl.stop(reason)
+        raise InterruptedFetchError(reason)
 
     def commit(self, batch: Sequence[Operation]) -> None:
         """The documents' responses are in the file already. This makes them durable."""
@@ -106,7 +107,7 @@ class WARCCommitter(PartsCommitter):
 
     def close(self) -> None:
         with self._lock:
-            self._crawl = None
+            self._closed = True
             try:
                 self._finish_file()
             finally:
@@ -122,7 +123,7 @@ class WARCCommitter(PartsCommitter):
             fields.add(name, value)
         return restricted_to(self.restrict_to, fields)
 
-    def _archive(self, response: Response, crawl: Crawl) -> None:
+    def _archive(self, response: Response, crawl: Crawl) -> bool:
         uri, capture = target_uri(response), new_capture(response)
         has_page = response.method == "GET" and response.status == 200
         original = None
@@ -136,8 +137,8 @@ class WARCCommitter(PartsCommitter):
             write_exchange(records, response, capture, original)
             records.seek(0)
             with self._lock:
-                if self._error is not None or self._crawl is None:
-                    return
+                if self._error is not None or self._closed:
+                    return False
                 part = self._append(records, crawl)
                 if has_page and original is None:
                     self._index.execute("INSERT OR REPLACE INTO captures VALUES (?, ?, ?, ?)", (uri, *capture))
@@ -146,6 +147,7 @@ class WARCCommitter(PartsCommitter):
                     self._finish_file()
                 elif self._unsynced >= _SYNC_EVERY:
                     self._sync()
+        return True
 
     def _append(self, records: IO[bytes], crawl: Crawl) -> Part:
         if self._part is None:

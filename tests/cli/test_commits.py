@@ -20,7 +20,8 @@ from pathlib import Path
 
 class Picky:
     def commit(self, batch):
-        return {each.reference: "No capital B, please." for each in batch if "B" in each.text and Path("strict").exists()}
+        if Path("strict").exists():
+            return {each.reference: "No capital B, please." for each in batch if "B" in each.text}
 """
 COMMAND = [sys.executable, "-m", "norconex_py"]
 
@@ -35,7 +36,10 @@ def run(tmp_path, site):
     def run(*words, committers=None):
         if committers:
             configure(tmp_path, site, committers)
-        done = subprocess.run([*COMMAND, *words, "config.xml"], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        quick = ["--processes", "0"] if words[0] == "start" else []
+        done = subprocess.run(
+            [*COMMAND, *words, "config.xml", *quick], cwd=tmp_path, capture_output=True, encoding="utf-8"
+        )
         assert "Traceback" not in done.stderr
         return done
 

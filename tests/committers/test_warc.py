@@ -118,6 +118,13 @@ def test_a_file_that_a_kill_cut_off_keeps_its_whole_exchanges(tmp_path, lost, pa
     assert kinds(records(tmp_path)) == ["warcinfo", *["response", "request"] * pairs]
 
 
+def test_no_response_slips_past_a_closed_archive(tmp_path):
+    warc, rig = start(tmp_path)
+    rig.finish()
+    with pytest.raises(InterruptedFetchError):
+        warc.observe(answer())
+
+
 def test_a_full_disk_stops_the_crawl_before_the_page_is_recorded(tmp_path, monkeypatch):
     def write_half(source, file):
         file.write(source.read(100))
