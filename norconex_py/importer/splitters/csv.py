@@ -52,7 +52,7 @@ class CsvSplitter(Handler):
             if not "".join(row).strip():
                 continue
             if header is None:
-                header = row
+                header = [name.strip() for name in row]
                 self._warn_of_missing_columns(doc, header)
                 continue
             names = [*header[: len(row)], *(f"column{at + 1}" for at in range(len(header), len(row)))]
@@ -87,7 +87,7 @@ def _pick(names: list[str], row: list[str], columns: list[str]) -> list[str]:
     return [
         value
         for position, (name, value) in enumerate(zip(names, row, strict=True), 1)
-        if name in columns or str(position) in columns or name.strip().lower() in loose
+        if name in columns or str(position) in columns or name.lower() in loose
     ]
 
 

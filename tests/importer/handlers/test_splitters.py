@@ -42,7 +42,9 @@ def test_csv_as_people_save_it(table):
 
 
 def test_a_row_has_its_columns_and_its_parents_fields():
-    parent = handled(handler("CsvSplitter", NAMED), document("id,name\nb1,Tern,more", "text/csv", name="x", depth="2"))
+    parent = handled(
+        handler("CsvSplitter", NAMED), document("id , name\nb1,Tern,more", "text/csv", name="x", depth="2")
+    )
     assert parent.children[0].metadata.to_dict() == {
         "document.contentType": ["text/csv"],
         "document.reference": [URL + "!b1"],
