@@ -200,7 +200,7 @@ def test_a_form_login_is_renewed_once_for_all_threads(serve, fetcher, turned_awa
     assert parse_qsl(members.posts[1].decode(), True, encoding="latin-1") == [
         *{"token": "1", "user": "ann", "pass": "tulip", "yes": "on", "lang": "fr", "go": "1", "town": "é"}.items()
     ]
-    assert len(clock.waits) == len(members.site.hits)
+    assert len(clock.waits) >= len(members.site.hits)
 
 
 def test_a_wrong_password_is_not_sent_for_every_page(serve, fetcher, caplog):

@@ -63,6 +63,9 @@ class FormLogin:
         try:
             # robots.txt comes before all else, unless it turns out to be behind the login itself.
             if not self._logins and request.purpose is not Purpose.ROBOTS_TXT:
+                if self._lock.locked():
+                    # The turn that this request came with will be long past once the other thread has logged in.
+                    request.turn.wait(request.url)
                 self._log_in(request, 0)
             session = self._logins
             response = self._client.send(request, headers)
