@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from norconex_py.config.crawler import CrawlerConfig
     from norconex_py.model.document import Document, Imported
     from norconex_py.model.http import Response
-    from norconex_py.model.slots import Crawl
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     import tempfile
 
     from norconex_py.engine.context import RunningCrawl
+    from norconex_py.engine.lifecycle import start_components
     from norconex_py.importer.tracing import Trace
     from norconex_py.model.verdict import State
     from norconex_py.urls.address import site_of
@@ -50,11 +50,11 @@ def run(args: argparse.Namespace) -> int:
         crawl = RunningCrawl(loaded.collector.id, config, [], folder, folder)
         if re.match(r"https?://", args.source, re.IGNORECASE):
             crawl.start_sites = {site_of(args.source)}
-            _start(config.http_fetchers, crawl, stack)
+            start_components([config.http_fetchers], crawl, stack)
             response = _download(args.source, config)
         else:
             response = _read(Path(args.source), folder)
-        _start(config.importer, crawl, stack)
+        start_components([config.importer], crawl, stack)
         doc = _document(response, config, args)
         results = config.importer.import_watched(
             doc, (lambda _: None) if args.json else trace.watch, config.field_names
@@ -62,16 +62,6 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(list(map(_as_json, results)), indent=2) if args.json else "\n".join(trace.report(results)))
     failed = any(result.refusal and result.refusal.state is State.FAILED for result in results)
     return Exit.FAILED if failed else Exit.OK
-
-
-def _start(component: object, crawl: Crawl, stack: ExitStack) -> None:
-    from norconex_py.model.declare import parts_of
-
-    for part in parts_of(component):
-        if callable(start := getattr(part, "start", None)):
-            start(crawl)
-        if callable(close := getattr(part, "close", None)):
-            stack.callback(close)
 
 
 def _download(url: str, config: CrawlerConfig) -> Response:
