@@ -13,9 +13,10 @@ from norconex_py.model.document import Document
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_TEXT, _SKIP, _LINE, _ITEM, _CELL, _BREAK, _APART, _FALLBACK = range(1, 9)
+_TEXT, _SKIP, _LINE, _ITEM, _CELL, _BREAK, _APART, _FALLBACK, _FIELD = range(1, 10)
 _ROLES = {
-    _SKIP: "script style template title",
+    _SKIP: "script style template",
+    _FIELD: "base meta title",
     _LINE: "address article aside blockquote caption center details dialog dir div dl fieldset figcaption figure "
     "footer form h1 h2 h3 h4 h5 h6 header hgroup legend listing main menu nav noscript ol optgroup option p pre "
     "search section select summary table tr ul xmp",
@@ -38,7 +39,11 @@ def read(doc: Document, context: Context) -> Reading:
     # To Tika, as in XHTML, `<script/>` is empty. By the HTML standard it would swallow the rest of the page.
     markup, changes = _SELF_CLOSED.subn(r"<\1></\1>", doc.text)
     tree = _parsed(markup) if changes else doc.html
-    return Reading(text_of(tree), _fields(tree, doc.reference))
+    role_of = _roles().get
+    head = tree.head.traverse() if tree.head and tree.body else ()  # Without a body, the text walk covers the head.
+    tags = [node for node in head if role_of(node.tag_id) == _FIELD]
+    text = _text(tree, tags)
+    return Reading(text, _fields(tree, tags, doc.reference))
 
 
 def _parsed(markup: str) -> LexborHTMLParser:
@@ -58,8 +63,11 @@ def _roles() -> dict[int, int]:
     return roles | {tree.body.first_child.tag_id: _TEXT}
 
 
-def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
-    """White space stays as written. A block ends with a line break, and a tab leads each list item and table cell."""
+def _text(tree: LexborHTMLParser, field_tags: list[LexborNode], *, nested: bool = False) -> str:
+    """White space stays as written. A block ends with a line break, and a tab leads each list item and table cell.
+
+    Meta, title and base tags that are met on the way go to `field_tags`, which saves a search.
+    """
     role_of = _roles().get
     out = ["\n"]
     write = out.append
@@ -79,6 +87,8 @@ def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
                 above.append((node.next, ending))
                 node, ending = node.first_child, _ENDINGS[role]
                 continue
+            elif role == _FIELD:
+                field_tags.append(node)
             elif role != _SKIP:
                 write("\n" if role == _BREAK or nested else _fallback_text(node))
             node = node.next
@@ -90,7 +100,7 @@ def text_of(tree: LexborHTMLParser, *, nested: bool = False) -> str:
 
 
 def text_of_markup(markup: str, *, nested: bool = False) -> str:
-    return text_of(_parsed(markup), nested=nested)
+    return _text(_parsed(markup), [], nested=nested)
 
 
 def _fallback_text(node: LexborNode) -> str:
@@ -99,14 +109,14 @@ def _fallback_text(node: LexborNode) -> str:
     return f"\n{text_of_markup(markup, nested=True)}\n" if markup.strip() else "\n"
 
 
-def _fields(tree: LexborHTMLParser, reference: str) -> dict[str, list[str]]:
+def _fields(tree: LexborHTMLParser, tags: list[LexborNode], reference: str) -> dict[str, list[str]]:
     fields: dict[str, list[str]] = {}
     if "://" in reference:
         fields["Content-Location"] = [reference]
     if tree.root and (language := tree.root.attributes.get("lang")):
         fields["Content-Language"] = [language]
     titled = based = False
-    for node in tree.css("meta,title,base"):
+    for node in tags:
         tag = node.tag
         if tag == "meta":
             _add_meta(fields, node.attributes)

@@ -66,6 +66,11 @@ def test_fields():
     }
 
 
+@pytest.mark.parametrize("page", ["<meta name=a content=b><frameset></frameset>", "<p>x<meta name=a content=b>"])
+def test_meta_tags_count_once_wherever_they_are(page):
+    assert imported(page, HTML).metadata.get("a") == ["b"]
+
+
 def test_an_icons_title_is_not_the_pages():
     assert "title" not in imported("<svg><g><title>Icon</title></g></svg>", HTML).metadata
 
