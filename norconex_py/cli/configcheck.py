@@ -19,6 +19,7 @@ _NOT_SEARCHED = {"node_modules", "site-packages", "__pycache__"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser, many=True)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    parser.add_argument("--strict-schema", action="store_true", help="in 2.x too, fail on unknown elements, as -k does")
     parser.add_argument("--format", choices=list(FORMATS), default="text", help="how to report (default: text)")
 
 
@@ -36,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(path: Path, args: argparse.Namespace) -> Checked:
     try:
-        problems = load(args, path, thorough=True).problems
+        loaded = load(args, path, thorough=True, strict_schema=args.strict_schema, allow_lone_importer=True)
+        problems = loaded.problems
     except ConfigError as error:
         problems = error.problems
     return Checked(path, problems, args.strict)

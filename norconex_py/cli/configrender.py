@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
 
     config: Translation
     try:
-        config, status = load(args), Exit.OK
+        config, status = load(args, allow_lone_importer=True), Exit.OK
     except UnusableConfigError as error:
         config, status = error.translation, Exit.BAD_CONFIG
     xml = render(masked_tree(config.tree, config.secrets, config.from_environment), args.indent).encode()

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
 
     if not (args.config or args.config_option):
         raise UsageError("Name a config file, and then a file or a URL.")
-    loaded = load(args)
+    loaded = load(args, allow_lone_importer=True)
     log_problems(loaded)
     crawlers = loaded.collector.crawlers
     if len(crawlers) != 1:

@@ -63,9 +63,10 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
     return paths
 
 
-def load(args: argparse.Namespace, path: Path | None = None, *, thorough: bool = False) -> LoadedConfig:
+def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -> LoadedConfig:
     from norconex_py.config.bindings import read_bindings
     from norconex_py.config.loader import load_config
+    from norconex_py.config.validation import Scrutiny
 
     loaded = load_config(
         path or config_paths(args)[0],
@@ -73,7 +74,7 @@ def load(args: argparse.Namespace, path: Path | None = None, *, thorough: bool =
         properties=dict(args.properties),
         generation=args.generation,
         class_bindings=read_bindings(args.classes, args.class_map),
-        thorough=thorough,
+        scrutiny=Scrutiny(**scrutiny),
     )
     collector = loaded.collector
     if args.crawlers:

@@ -11,6 +11,7 @@ from norconex_py.config.dialects.rules import RULES, Change, Edit, Fate, Rule
 from norconex_py.config.options import IGNORABLE, Option, is_object, is_slot, options_of
 from norconex_py.config.registry import Registry, Resolved, UnknownClassError, resolved_as, stand_in_for
 from norconex_py.config.user_classes import ClassError, describe_failure, takes_element
+from norconex_py.config.validation import Violation
 from norconex_py.config.values import TEXTUAL, read_value, split_list
 from norconex_py.model.declare import COMPONENTS, Place, set_origin
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity, UserError
@@ -38,6 +39,8 @@ class Binder:
         import_rules()
         self.edit, self.problems, self.registry = edit, edit.problems, registry
         self.bound: list[tuple[Node, type]] = []
+        self.repeats: list[Violation] = []
+        """A schema that allows any order cannot see these."""
         self.secrets: list[tuple[Node, str | None]] = []
         """Each element whose text, or the named attribute of it, is a secret."""
         self.unknown_classes: list[UnknownClass] = []
@@ -181,12 +184,12 @@ class Binder:
 
     def _only(self, parent: Node, nodes: list[Node]) -> Node:
         """The one that counts. An old spelling gives way to today's, and any other repeat is a violation."""
+        if len(nodes) == 1:
+            return nodes[0]
         current = [node for node in nodes if not self.edit.was_renamed(node)] or nodes
         parent.children = [child for child in parent.children if child is current[0] or child.tag != nodes[0].tag]
-        for repeat in current[1:]:
-            severity = Severity.ERROR if self.edit.generation == 3 else Severity.WARNING
-            remedy = f"Only the one at {current[0].source} counts: merge them."
-            self.problems.add(Problem(severity, f"<{parent.tag}> has a second <{repeat.tag}>.", repeat.source, remedy))
+        remedy = f"Only the one at {current[0].source} counts: merge them."
+        self.repeats += [Violation(parent, repeat, remedy=remedy, repeated=True) for repeat in current[1:]]
         return current[0]
 
     def _items(self, parent: Node, option: Option) -> Any:

@@ -16,7 +16,7 @@ from norconex_py.config.dialects.rules import Change, Edit, Fate, Generation
 from norconex_py.config.masking import masked_message
 from norconex_py.config.reading import read_config
 from norconex_py.config.registry import Registry
-from norconex_py.config.validation import Violation, violations
+from norconex_py.config.validation import USUAL, Scrutiny, violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
 from norconex_py.model.tree import Node, Source
@@ -65,12 +65,11 @@ def load_config(
     environment: Mapping[str, str] | None = None,
     generation: Generation | None = None,
     class_bindings: Mapping[str, str] | None = None,
-    thorough: bool = False,
+    scrutiny: Scrutiny = USUAL,
 ) -> LoadedConfig:
     """Raises a ConfigError with every problem that there is.
 
     `properties` are `-D` options; `class_bindings` maps Java class names to `module:Class`.
-    With `thorough`, xmlschema is run even on a config in which a quicker check finds nothing.
     """
     path, problems = Path(path), Problems()
     reading = read_config(
@@ -92,7 +91,7 @@ def load_config(
         problems=problems,
         files=reading.files,
         from_environment=reading.from_environment,
-        thorough=thorough,
+        scrutiny=scrutiny,
     )
 
 
@@ -106,21 +105,22 @@ def load_tree(
     changes: Iterable[Change] = (),
     files: Iterable[Path] = (),
     from_environment: Mapping[str, str] | None = None,
-    thorough: bool = False,
+    scrutiny: Scrutiny = USUAL,
 ) -> LoadedConfig:
     """Loads an `<httpcollector>`, leaving `root` as it is. `problems` and `changes` are those met in making it."""
     from norconex_py.config.crawler import CollectorConfig
 
-    tree = root.copy()
+    lone_importer = scrutiny.allow_lone_importer and root.tag == "importer"
+    tree = _in_a_collector(root.copy()) if lone_importer else root.copy()
     binder = _binder(tree, generation, class_bindings, path)
     for problem in problems:
         binder.problems.add(problem)
     check_root(tree, binder.problems)
     if overridden := merge_defaults(tree, generation):
-        _check_overridden(overridden, binder, thorough)
-    collector = _bind(binder, tree, CollectorConfig, thorough)
+        _check_overridden(overridden, binder, scrutiny)
+    collector = _bind(binder, tree, CollectorConfig, scrutiny)
     check_ids(tree, binder.problems)
-    if collector is not FAILED:
+    if collector is not FAILED and not lone_importer:
         check_start_urls(collector, tree, binder.problems)
     for node in tree.walk():
         if node.children:
@@ -158,7 +158,7 @@ def load_element(
     """
     node = xml.copy() if isinstance(xml, Node) else parse_xml(xml, path or "config.xml")
     binder = _binder(node, generation, class_bindings, path, problems)
-    built = _bind(binder, node, kind, thorough=False)
+    built = _bind(binder, node, kind, USUAL)
     binder.problems.raise_errors()
     return built
 
@@ -178,17 +178,17 @@ def _binder(
     return Binder(edit, Registry({**bindings_beside(path), **(bindings or {})}, path.parent))
 
 
-def _bind(binder: Binder, node: Node, kind: type, thorough: bool) -> Any:
+def _bind(binder: Binder, node: Node, kind: type, scrutiny: Scrutiny) -> Any:
     built = binder.bind_root(node, kind)
-    _report(violations(binder.bound, thorough=thorough), binder.edit)
+    _report(binder, binder.edit, scrutiny)
     return built
 
 
-def _report(found: list[Violation], edit: Edit) -> None:
+def _report(binder: Binder, edit: Edit, scrutiny: Scrutiny) -> None:
     """As in Norconex, a violation stops 3.x, while 2.x runs without what is at fault."""
-    for violation in found:
+    for violation in [*binder.repeats, *violations(binder.bound, thorough=scrutiny.thorough)]:
         source = (violation.child or violation.holder).source
-        if edit.generation == 3:
+        if edit.generation == 3 or scrutiny.strict_schema:
             edit.problems.error(violation.message, source, violation.remedy)
         else:
             edit.problems.warning(f"{violation.message} It is ignored.", source, violation.remedy)
@@ -196,15 +196,21 @@ def _report(found: list[Violation], edit: Edit) -> None:
             violation.remove()
 
 
-def _check_overridden(nodes: list[Node], binder: Binder, thorough: bool) -> None:
+def _check_overridden(nodes: list[Node], binder: Binder, scrutiny: Scrutiny) -> None:
     """Defaults that no crawler keeps must be well spelt, as in Norconex, but need not be complete."""
     from norconex_py.config.crawler import CrawlerConfig
 
     trial = Binder(Edit(binder.edit.generation, Problems()), binder.registry)
     trial.bind_root(Node("crawler", {"id": "defaults"}, "", nodes, nodes[0].source), CrawlerConfig)
-    _report(violations(trial.bound, thorough=thorough), binder.edit)
+    _report(trial, binder.edit, scrutiny)
     for unknown in trial.unknown_classes:
         binder.problems.add(unknown.problem)
+
+
+def _in_a_collector(importer: Node) -> Node:
+    root = Node("httpcollector", {"id": "importer"}, source=importer.source)
+    root.add("crawlers").add("crawler", id="importer").children.append(importer)
+    return root
 
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:

@@ -16,6 +16,20 @@ _MAX_NAMES_OFFERED = 12
 _MAX_ALIKE = 200
 
 
+class Scrutiny(NamedTuple):
+    """How a command wants a config judged."""
+
+    thorough: bool = False
+    """Run xmlschema even where a quicker check finds nothing."""
+    strict_schema: bool = False
+    """A violation stops 2.x too."""
+    allow_lone_importer: bool = False
+    """Take a file that is only an `<importer>` for a crawler with no start URL."""
+
+
+USUAL = Scrutiny()
+
+
 class Violation(NamedTuple):
     """A child or an attribute that has no place in `holder`; with neither, its text."""
 
@@ -23,6 +37,7 @@ class Violation(NamedTuple):
     child: Node | None = None
     attribute: str | None = None
     remedy: str | None = None
+    repeated: bool = False
 
     @property
     def subject(self) -> str:
@@ -30,6 +45,8 @@ class Violation(NamedTuple):
 
     @property
     def message(self) -> str:
+        if self.repeated:
+            return f"<{self.holder.tag}> has a second {self.subject}."
         if self.attribute:
             return f"<{self.holder.tag}> has no attribute {self.subject}."
         return f"{self.subject} does not belong in <{self.holder.tag}>."

@@ -65,6 +65,22 @@ def test_one_bad_file_does_not_hide_the_next(run):
         assert words in out
 
 
+def test_strict_schema_fails_2x_on_violations_only(run):
+    options = ("--generation", "2", "old.xml")
+    Path("old.xml").write_text(config("<userAgent>$undefined</userAgent>"))
+    assert run(configcheck, "--strict-schema", *options)[0] == Exit.OK
+    Path("old.xml").write_text(config("<misspelt/>"))
+    assert [run(configcheck, *flag, *options)[0] for flag in ([], ["--strict-schema"])] == [Exit.OK, Exit.BAD_CONFIG]
+
+
+def test_an_importer_is_checked_by_itself(run):
+    importer = '<importer><preParseHandlers><handler class="{}"/></preParseHandlers></importer>'
+    Path("one.xml").write_text(importer.format("UUIDTagger"))
+    assert run(configcheck, "one.xml") == (Exit.OK, "one.xml: OK\n")
+    Path("one.xml").write_text(importer.format("Gone"))
+    assert run(configcheck, "one.xml")[0] == Exit.BAD_CONFIG
+
+
 def test_json(run):
     report = json.loads(run(configcheck, "--format", "json", "bad,1.xml", "good/plain.xml")[1])
     assert (report["passed"], [entry["passed"] for entry in report["configs"]]) == (False, [False, True])
