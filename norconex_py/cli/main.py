@@ -24,6 +24,9 @@ PROGRAM = "norconex-py"
 COMMANDS = {
     "start": "start",
     "stop": "stop",
+    "status": "status",
+    "explain": "explain",
+    "deletions": "deletions",
     "clean": "clean",
     "configcheck": "configcheck",
     "configrender": "configrender",
@@ -128,6 +131,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.OK
+        return Exit.FAILED
     except OSError as error:
         return _complain(UserError(error))

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from norconex_py.cli.exits import Exit
+from norconex_py.engine.outbox import Delivery
 from norconex_py.engine.summary import Ending, Summary
+from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
 from norconex_py.model.verdict import State
@@ -31,7 +33,7 @@ def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False) -> N
     """On standard error, as a committer may own standard output; and in the log files."""
     lines = list(_lines(summary, dry_run))
     if as_json:
-        log.log(logging.INFO if summary.ok else logging.ERROR, "%s", lines[0], extra={"data": summary.to_json()})
+        log.log(logging.INFO if summary.ok else logging.ERROR, "%s", lines[0], extra={"data": plain(summary)})
         return
     for line in lines:
         log.info("%s", line, extra={"on_screen": False})
@@ -63,7 +65,7 @@ def _lines(summary: Summary, dry_run: bool) -> Iterator[str]:
     )
     yield from section("Sitemaps", _sitemap_lines(summary))
     yield from _warnings(summary)
-    yield from section("Output", _delivery_lines(summary))
+    yield from section("Output", delivery_lines(summary.deliveries))
     if dry_run:
         yield "  This was a dry run: nothing was changed."
 
@@ -128,8 +130,8 @@ def _warnings(summary: Summary) -> Iterator[str]:
         yield f"  {changed} changed since the unchanged documents were sent. To send them all again, use --recommit."
 
 
-def _delivery_lines(summary: Summary) -> Iterator[str]:
-    for delivery in summary.deliveries:
+def delivery_lines(deliveries: Iterable[Delivery]) -> Iterator[str]:
+    for delivery in deliveries:
         line = f"{delivery.target}: {counted(delivery.upserts, 'document')} and {counted(delivery.deletes, 'deletion')}"
         line += f" to {delivery.location}" if delivery.location else ""
         if delivery.failed or delivery.pending:

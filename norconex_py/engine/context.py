@@ -62,6 +62,7 @@ class RunningCrawl(Crawl):
         self.work_dir, self.temp_dir = work_dir, temp_dir
         self.user_agent = config.http_fetchers.user_agent
         self.start_sites: Collection[str] = ()
+        self.resumed = False
         self.stopping = threading.Event()
         self.listening = bool(listeners)
         self.config = config

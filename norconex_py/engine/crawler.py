@@ -24,6 +24,7 @@ from norconex_py.engine.settlement import Settlement
 from norconex_py.engine.summary import Ending, Progress, Summary
 from norconex_py.engine.sweep import RUN_LIMIT, Sweep
 from norconex_py.engine.workspace import Workspace
+from norconex_py.model.plain import plain
 from norconex_py.model.slots import Committer, EventListener
 from norconex_py.model.tree import Node
 from norconex_py.model.verdict import State, Verdict
@@ -125,7 +126,7 @@ class Crawler:
         try:
             start_components([config.start_urls, *self._own_listeners], crawl, stack)
             crawl.announce("CRAWLER_INIT_END")
-            run, resumed = self._begin(store)
+            run = self._begin(store)
             self._seed(store, run)
             resolver = config.sitemap_resolver or (GenericSitemapResolver() if self._start_sitemaps else None)
             started = [config.start_urls, *config.event_listeners, *config.committers]
@@ -133,7 +134,7 @@ class Crawler:
             self._plan(store)
             lockstep = any(getattr(listener, "may_stop", False) for listener in self._listeners)
             sitemaps = resolver, self._start_sitemaps
-            loop = Loop(store, crawl, run, outbox, inbox, pool, sitemaps=sitemaps, resumed=resumed, lockstep=lockstep)
+            loop = Loop(store, crawl, run, outbox, inbox, pool, sitemaps=sitemaps, lockstep=lockstep)
             self._loop = loop
             stack.callback(loop.close)
             self._crawl_and_settle(store, run, loop, outbox, began)
@@ -159,13 +160,14 @@ class Crawler:
         stack.callback(pool.close)
         return pool
 
-    def _begin(self, store: CrawlStore) -> tuple[Run, bool]:
+    def _begin(self, store: CrawlStore) -> Run:
         recommit = self._options.recommit
         with store.db.transaction():
             run = store.runs.latest()
-            if resumed := run is not None and run.ended_at is None and (run.recommit or not recommit):
-                log.info("Resuming the run that began at %s.", local_time(run.started_at if run else 0))
-            if run is None or not resumed:
+            if run and run.ended_at is None and (run.recommit or not recommit):
+                self.crawl.resumed = True
+                log.info("Resuming the run that began at %s.", local_time(run.started_at))
+            else:
                 store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, "the run gave way to a --recommit"))
                 store.urls.lift_dooms()
                 run = store.runs.begin(recommit=recommit)
@@ -180,7 +182,7 @@ class Crawler:
             self.crawl.frontier.continue_from(time.monotonic() - ago)
             store.set_note(_LAST_REQUEST, "")
         self.crawl.announce("CRAWLER_RUN_BEGIN")
-        return run, resumed
+        return run
 
     def _seed(self, store: CrawlStore, run: Run) -> None:
         """A resumed run reads its start URLs again, as it may have been cut off among them."""
@@ -258,6 +260,6 @@ class Crawler:
     def _save_summary(self, store: CrawlStore, run: Run) -> None:
         # After a full disk this cannot be written, and the next start does without it.
         with suppress(StoreError), store.db.transaction():
-            store.runs.save_summary(run.id, self._summary.to_json())
+            store.runs.save_summary(run.id, plain(self._summary))
             ago = time.monotonic() - self.crawl.frontier.last_request
             store.set_note(_LAST_REQUEST, str(max(time.time() - ago, 0)))

@@ -38,9 +38,15 @@ class Digester:
         self.listening = listening
         self.reported = Recent() if shortcut and not listening else None
 
-    def check_head(self, job: Job) -> Outcome:
-        """The stages that need only headers. A good verdict other than UNMODIFIED lets the page go on."""
-        return _Page(self, job).run(head_only=True)
+    def check_head(self, job: Job) -> Job | Outcome:
+        """The stages that need only headers. Gives the job back if the page is to go on."""
+        page = _Page(self, job)
+        before = set(page.fields)
+        outcome = page.run(head_only=True)
+        if outcome.verdict.state is not State.NEW:
+            return outcome
+        kept = [(name, value) for name, values in page.fields.items() if name not in before for value in values]
+        return job._replace(fields=job.fields + kept, head_checked=True, metadata_checksum=outcome.metadata_checksum)
 
     def digest(self, job: Job) -> Outcome:
         return _Page(self, job).run(head_only=False)
@@ -53,11 +59,11 @@ class _Page:
         self._job = job
         self._url = job.sighting.url
         self._site = site_of(self._url)
-        metadata = page_fields(job, config.field_names, case_sensitive=config.case_sensitive_fields)
+        self.fields = page_fields(job, config.field_names, case_sensitive=config.case_sensitive_fields)
         self._doc = Document(
             job.sighting.address or self._url,
             job.body,
-            metadata,
+            self.fields,
             content_type=job.content_type,
             charset=job.charset,
             headers=Headers(job.headers),

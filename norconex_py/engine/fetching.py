@@ -101,13 +101,10 @@ class Fetching:
         if config.fetch_http_head is not MethodSupport.DISABLED:
             response = self._request(task, "HEAD")
             if response.state is State.NEW:
-                head = self._job(task, response)
-                checked = self._digester.check_head(head)
-                if checked.verdict.state is not State.NEW:
+                checked = self._digester.check_head(self._job(task, response))
+                if isinstance(checked, Outcome) or config.fetch_http_get is MethodSupport.DISABLED:
                     return checked
-                head = head._replace(head_checked=True, metadata_checksum=checked.metadata_checksum)
-                if config.fetch_http_get is MethodSupport.DISABLED:
-                    return head
+                head = checked
             elif not self._falls_back_to_get(response):
                 return self._refused(response)
         response = self._request(task, "GET")

@@ -46,7 +46,6 @@ class Loop:
         pool: WorkerPool | None,
         *,
         sitemaps: tuple[SitemapResolver | None, Mapping[str, Sequence[str]]],
-        resumed: bool,
         lockstep: bool,
         shards: range = SHARDS,
     ) -> None:
@@ -65,7 +64,7 @@ class Loop:
         self.feeder = Feeder(store, crawl, run, self._scouts, self._claimed, shards)
         self.admission = Admission(store, crawl, run.id, self._claimed, self.feeder.wake)
         self.recorder = Recorder(store, crawl, run.id, self.admission, outbox)
-        self._gate = Gate(config, self.admission.screen, resumed=resumed, recommit=run.recommit)
+        self._gate = Gate(config, self.admission.screen, resumed=crawl.resumed, recommit=run.recommit)
 
     def start_fetching(self, downloads: Path | None) -> None:
         fetching = Fetching(self._crawl, self._pool, downloads, self._inbox.put)

@@ -198,6 +198,7 @@ class Recorder:
         history = self._store.pages.history(id_) or History()
         if verdict.state.good:
             history.failures, history.fetched_at = 0, now
+            self._store.urls.doom(child.reference, None)
         elif history.indexed and verdict.state is not State.FAILED:
             if is_doomed(self._config, child.reference, verdict.state, history):
                 self._store.urls.doom(child.reference, verdict.reason)

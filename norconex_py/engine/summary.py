@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from norconex_py.engine.outbox import Delivery
 from norconex_py.engine.sweep import StartFailure
@@ -58,15 +58,3 @@ class Summary:
         """Whether the command line would exit with 0."""
         troubled = self.start_failures or self.undelivered or self.held_deletions
         return self.ending is not Ending.FAILED and not troubled
-
-    def to_json(self) -> dict[str, Any]:
-        plain: dict[str, Any] = _plain(self)
-        return plain
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "_asdict") or hasattr(value, "__dataclass_fields__"):
-        value = value._asdict() if isinstance(value, tuple) else vars(value)
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value

@@ -36,6 +36,8 @@ class Crawl(Protocol):
     user_agent: str
     start_sites: Collection[str]
     """`scheme://host[:port]` of every start URL and start sitemap."""
+    resumed: bool
+    """Whether this start goes on with a run that was stopped. Known from CRAWLER_RUN_BEGIN on."""
     stopping: threading.Event
     listening: bool
     """Whether anyone hears `emit`. If not, events need not be made."""

@@ -75,6 +75,12 @@ def pending_count(db: Database) -> int:
     return int(db.query("SELECT COUNT(*) FROM outbox WHERE status < ?", (int(Status.IGNORED),))[0][0])
 
 
+def undelivered(db: Database, reference: str) -> list[tuple[str, str | None]]:
+    """The targets that have not taken a document's latest operation, each with its reason if it refused."""
+    sql = "SELECT name, status, problem FROM outbox JOIN targets ON targets.id = target WHERE reference = ?"
+    return [(name, problem if status else None) for name, status, problem in db.query(sql, (reference,))]
+
+
 def forget_deliveries(db: Database) -> None:
     """For a copy of a store, whose waiting operations and unfinished files belong to the original."""
     with db.transaction():

@@ -129,7 +129,7 @@ class Urls:
     def put(self, sighting: Sighting, verdict: Verdict, run: int, parent: str | None = None) -> int:
         """Store a URL that is not fetched itself, and return its id."""
         values = (*_placed(sighting), run, run, parent, *_verdict_values(verdict))
-        self._db.execute(_INSERT + _TAKE_SIGHTING + ", doom = NULL", values)
+        self._db.execute(_INSERT + _TAKE_SIGHTING, values)
         return int(self._db.query("SELECT id FROM urls WHERE url = ?", (sighting.url,))[0][0])
 
     def resight(self, sighting: Sighting) -> None:

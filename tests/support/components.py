@@ -28,6 +28,7 @@ class BareCrawl:
     deletions: list = field(default_factory=list)
     fetchers: object = None
     listening: bool = True
+    resumed: bool = False
 
     @property
     def temp_dir(self):

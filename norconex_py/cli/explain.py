@@ -1,0 +1,65 @@
+"""Say what became of a URL, and why. For a URL never seen, say what the rules would do."""
+
+import argparse
+import json
+import time
+from collections.abc import Iterator
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import add_config_arguments, load_workspaces
+from norconex_py.engine.explain import Explanation, explain
+from norconex_py.engine.gate import local_time
+from norconex_py.model.plain import plain
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("url", metavar="URL")
+    parser.add_argument("--json", action="store_true", help="a list with an object for each crawler")
+    parser.add_argument("--offline", action="store_true", help="do not ask robots.txt about a URL never seen")
+
+
+def run(args: argparse.Namespace) -> int:
+    answers = [explain(workspace, args.url, ask_robots=not args.offline) for workspace in load_workspaces(args)]
+    if args.json:
+        print(mask_secrets(json.dumps(plain(answers), indent=2)))
+    else:
+        print("\n\n".join("\n".join(printable(mask_secrets(line)) for line in _lines(answer)) for answer in answers))
+    return Exit.OK
+
+
+def _lines(answer: Explanation) -> Iterator[str]:
+    yield answer.url
+    facts = _facts(answer) if answer.seen else _prediction(answer)
+    for label, value in [("Crawler", answer.crawler_id), *facts]:
+        if value:
+            yield f"  {label + ':' if label else '':<14}{value}"
+    yield from (f"  {note}" for note in answer.notes)
+
+
+def _verdict(answer: Explanation) -> Iterator[tuple[str, str | None]]:
+    yield "Stage", answer.stage
+    yield "Reason", answer.reason
+    yield "Rule", answer.rule
+
+
+def _prediction(answer: Explanation) -> Iterator[tuple[str, str | None]]:
+    yield "State", f"never seen; it would be {answer.state}" if answer.state else "never seen; no rule would refuse it"
+    yield from _verdict(answer)
+
+
+def _facts(answer: Explanation) -> Iterator[tuple[str, str | None]]:
+    yield "State", f"{answer.state}, " + ("in the index" if answer.indexed else "not in the index")
+    yield from _verdict(answer)
+    for number, step in enumerate(answer.path):
+        yield "" if number else "Path", f"{step.url} ({step.origin})"
+    yield "Depth", str(answer.depth)
+    times = {"Decided": answer.decided_at, "Last fetch": answer.fetched_at, "Last change": answer.changed_at}
+    for label, moment in (*times.items(), ("Last commit", answer.committed_at)):
+        yield label, local_time(moment) if moment else None
+    if answer.next_visit is not None:
+        yield "Next visit", "in the next run" if answer.next_visit <= time.time() else local_time(answer.next_visit)
+    elif answer.fetched_at and answer.path[-1].origin != "embedded document":
+        yield "Next visit", "none, by the revisit policy"

@@ -1,0 +1,53 @@
+"""Show a running or finished crawl by state, reason and site."""
+
+import argparse
+import json
+from collections.abc import Iterator
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import add_config_arguments, load_workspaces
+from norconex_py.cli.report import counted, group_lines, section
+from norconex_py.engine.gate import local_time
+from norconex_py.engine.status import Phase, Status, status
+from norconex_py.model.plain import plain
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.model.verdict import State
+from norconex_py.store.reports import SiteCount
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="a list with an object for each crawler")
+
+
+def run(args: argparse.Namespace) -> int:
+    answers = [status(workspace) for workspace in load_workspaces(args)]
+    if args.json:
+        print(mask_secrets(json.dumps(plain(answers), indent=2)))
+    else:
+        print("\n\n".join("\n".join(printable(mask_secrets(line)) for line in _lines(answer)) for answer in answers))
+    return Exit.OK
+
+
+def _lines(answer: Status) -> Iterator[str]:
+    yield f'Crawler "{answer.crawler_id}" {answer.phase.value}.'
+    if answer.started_at is None:
+        return
+    ended = f", and ended at {local_time(answer.ended_at)}" if answer.ended_at else ""
+    yield f"  Run {answer.run} began at {local_time(answer.started_at)}{ended}."
+    yield f"  {counted(answer.indexed, 'document')} committed; {answer.pending_commits:,} not yet taken by a target."
+    if answer.pending_deletions:
+        until = 'for "deletions release"' if answer.phase is Phase.FINISHED else "for the end of the run"
+        yield f"  {counted(answer.pending_deletions, 'deletion')} waiting {until}."
+    yield from section("By state", (f"{count:>7,}  {state}" for state, count in answer.states.items()))
+    refused = (group for group in answer.groups if not State(group.state).good and group.state != State.QUEUED)
+    yield from section("By reason", group_lines(refused), 2)
+    yield from section("By site", map(_site_line, answer.sites))
+
+
+def _site_line(site: SiteCount) -> str:
+    line = f"{site.urls:>7,}  {site.site}: {site.good:,} good, {site.queued:,} queued"
+    if site.deferred:
+        return f"{line}; deferred, as {site.deferred}"
+    return f"{line}, {site.delay:g} s between requests" if site.delay else line

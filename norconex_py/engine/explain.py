@@ -1,0 +1,173 @@
+"""Why a page is in the index, or missing from it."""
+
+import math
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.gate import ROBOTS_TXT, next_visit
+from norconex_py.engine.lifecycle import start_components
+from norconex_py.engine.screening import Candidate, Screen
+from norconex_py.engine.workspace import Workspace
+from norconex_py.model.declare import describe
+from norconex_py.model.slots import RobotsTxtProvider
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.crawl import CrawlStore, KnownPages
+from norconex_py.store.outbox import undelivered
+from norconex_py.store.urls import UrlRecord
+from norconex_py.urls.address import site_of
+
+_LONGEST_PATH = 200
+_MOST_START_SITES = 1000
+
+
+class Step(NamedTuple):
+    origin: str
+    """How the URL was found: `start URL`, `sitemap`, `link`, `redirect`..."""
+    url: str
+
+
+@dataclass
+class Explanation:
+    """Times are seconds since the epoch."""
+
+    crawler_id: str
+    url: str
+    """As the crawler spells it."""
+    seen: bool = False
+    state: str | None = None
+    """For a URL never seen, what the rules would make of it; None if they would let it in."""
+    stage: str | None = None
+    reason: str | None = None
+    rule: str | None = None
+    status: int | None = None
+    target: str | None = None
+    depth: int | None = None
+    path: list[Step] = field(default_factory=list)
+    """From a start URL to this one."""
+    in_latest_run: bool = False
+    indexed: bool = False
+    decided_at: float | None = None
+    fetched_at: float | None = None
+    changed_at: float | None = None
+    committed_at: float | None = None
+    next_visit: float | None = None
+    """0 for the next run; None if there is to be none."""
+    notes: list[str] = field(default_factory=list)
+
+    def take(self, verdict: Verdict) -> None:
+        self.state, self.stage, self.reason, self.rule = (
+            verdict.state.value,
+            verdict.stage,
+            verdict.reason,
+            verdict.rule,
+        )
+
+
+def explain(workspace: Workspace, url: str, *, ask_robots: bool = False) -> Explanation:
+    """Reads the store, even during a crawl. The only request that it may send is for robots.txt."""
+    config = workspace.crawler
+    screen = Screen(config, config.start_urls.scope)
+    candidate = screen.url(url.strip())
+    with ExitStack() as stack:
+        store = stack.enter_context(workspace.open_store(read_only=True)) if workspace.has_store else None
+        record = store and (store.urls.get(candidate.url) or store.urls.get(url.strip()))
+        if store and record:
+            return _seen(store, config, record)
+        answer = _never_seen(store, config, screen, candidate)
+    if ask_robots and answer.state is None and config.robots_txt:
+        _ask_robots(workspace, config.robots_txt, answer)
+    return answer
+
+
+def _ask_robots(workspace: Workspace, provider: RobotsTxtProvider, answer: Explanation) -> None:
+    config = workspace.crawler
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        crawl = RunningCrawl(workspace.collector.id, config, [], scratch, scratch)
+        crawl.observers.clear()
+        crawl.start_sites = _start_sites(config)
+        start_components([config.http_fetchers, provider], crawl, stack)
+        rules = provider.rules_for(answer.url)
+    if rules.unreachable:
+        answer.take(Verdict(State.DEFERRED, ROBOTS_TXT, f"it is unreachable: {rules.unreachable}", describe(provider)))
+    elif forbidden := rules.refusal(answer.url):
+        answer.take(Verdict(State.REJECTED, ROBOTS_TXT, forbidden, describe(provider)))
+
+
+def _seen(store: CrawlStore, config: CrawlerConfig, record: UrlRecord) -> Explanation:
+    run = store.runs.latest()
+    answer = Explanation(config.id, record.url, True, status=record.status, target=record.target)
+    answer.take(record.verdict)
+    answer.depth, answer.decided_at, answer.path = record.sighting.depth, record.decided_at, _path_to(store, record)
+    answer.in_latest_run = run is not None and (record.seen == run.id or record.parent is not None)
+    if history := store.pages.history(record.id):
+        answer.indexed = history.committed_at is not None
+        answer.fetched_at, answer.changed_at = history.fetched_at, history.changed_at
+        answer.committed_at = history.committed_at
+        if history.children:
+            answer.notes.append(f"{history.children:,} documents that were split off it are committed.")
+        if record.parent is None:
+            if config.recrawlable_resolver:
+                config.recrawlable_resolver.plan(KnownPages(store))
+            due = next_visit(config, record.sighting, history)
+            answer.next_visit = None if math.isinf(due) else due
+    if record.doom and (answer.indexed or record.forced):
+        held = run is not None and run.ended_at is not None
+        when = 'is held until "deletions release" is run' if held else "waits for the end of the run"
+        answer.notes.append(f"Its deletion {when}. The cause: {record.doom}.")
+    for target, problem in undelivered(store.db, record.url):
+        answer.notes.append(f"{target} refused it: {problem}" if problem else f"It still waits to go to {target}.")
+    if not answer.in_latest_run:
+        going_on = run is not None and run.ended_at is None
+        answer.notes.append(f"The latest run {'has not yet' if going_on else 'did not'} come across it.")
+    return answer
+
+
+def _path_to(store: CrawlStore, record: UrlRecord) -> list[Step]:
+    path: list[Step] = []
+    current: UrlRecord | None = record
+    while current and len(path) < _LONGEST_PATH:
+        sighting = current.sighting
+        path.append(Step(sighting.origin.value, sighting.url))
+        source = sighting.trail[-1] if sighting.trail else sighting.referrer
+        if source is None or any(step.url == source for step in path):
+            break
+        current = store.urls.get(source)
+    return path[::-1]
+
+
+def _never_seen(store: CrawlStore | None, config: CrawlerConfig, screen: Screen, candidate: Candidate) -> Explanation:
+    answer = Explanation(config.id, candidate.url)
+    if verdict := candidate.refusal or _out_of_scope(config, screen, candidate.url):
+        answer.take(verdict)
+    run = store.runs.latest() if store else None
+    if store is None or run is None:
+        answer.notes.append("This crawler has not run yet.")
+    elif trouble := store.sites.get(site_of(candidate.url), run.id).trouble:
+        answer.notes.append(f"The latest run may have missed pages of this site: {trouble}.")
+    elif run.ended_at is None:
+        answer.notes.append("The latest run has not ended, and may still find it.")
+    elif verdict is None:
+        answer.notes.append("No start URL, sitemap or followed link led to it. Explain a page that should link to it.")
+    return answer
+
+
+def _start_sites(config: CrawlerConfig) -> set[str]:
+    """Without those of providers, which need a running crawl."""
+    start = replace(config.start_urls, providers=[])
+    return set(map(site_of, chain(start.sitemaps, start.page_urls())))
+
+
+def _out_of_scope(config: CrawlerConfig, screen: Screen, url: str) -> Verdict | None:
+    """Whether a link to it would be out of scope on every start site."""
+    sites = _start_sites(config)
+    if site_of(url) in sites or config.start_urls.providers:
+        return None
+    links = [screen.link(site, url) for site in sorted(sites)[:_MOST_START_SITES]]
+    return links[0].refusal if links and not any(link.in_scope for link in links) else None

@@ -1,0 +1,60 @@
+"""A running or finished crawl, by state, reason and site."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from norconex_py.engine import deletions
+from norconex_py.engine.workspace import Workspace
+from norconex_py.store import reports
+from norconex_py.store.outbox import pending_count
+
+MOST_SITES = 100
+
+
+class Phase(StrEnum):
+    NEVER_RUN = "has not run yet"
+    RUNNING = "is running"
+    RESUMABLE = "was stopped, and resumes at the next start"
+    FINISHED = "has finished"
+
+
+@dataclass
+class Status:
+    """Of the latest run. Times are seconds since the epoch."""
+
+    crawler_id: str
+    phase: Phase = Phase.NEVER_RUN
+    run: int | None = None
+    started_at: float | None = None
+    ended_at: float | None = None
+    indexed: int = 0
+    pending_commits: int = 0
+    pending_deletions: int = 0
+    """They wait for the end of the run; after it, for `deletions release`."""
+    states: dict[str, int] = field(default_factory=dict)
+    groups: list[reports.Group] = field(default_factory=list)
+    sites: list[reports.SiteCount] = field(default_factory=list)
+
+
+def status(workspace: Workspace) -> Status:
+    answer = Status(workspace.crawler.id)
+    running = workspace.running
+    if running:
+        answer.phase = Phase.RUNNING
+    if not workspace.has_store:
+        return answer
+    with workspace.open_store(read_only=True) as store, store.db.transaction():
+        answer.indexed, answer.pending_commits = store.pages.count_committed(), pending_count(store.db)
+        if run := store.runs.latest():
+            if not running:
+                answer.phase = Phase.RESUMABLE if run.ended_at is None else Phase.FINISHED
+            answer.run, answer.started_at, answer.ended_at = run.id, run.started_at, run.ended_at
+            answer.pending_deletions = sum(1 for _ in deletions.doomed(store))
+            answer.groups = reports.groups(store.db, run.id)
+            answer.sites = reports.sites(store.db, run.id, MOST_SITES)
+    states: Counter[str] = Counter()
+    for group in answer.groups:
+        states[group.state] += group.urls
+    answer.states = dict(states.most_common())
+    return answer

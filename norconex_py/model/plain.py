@@ -1,0 +1,15 @@
+"""Results as values that JSON can hold."""
+
+from dataclasses import is_dataclass
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses and named tuples become dicts, all the way down."""
+    if is_dataclass(value):
+        value = vars(value)
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value
