@@ -26,10 +26,11 @@ _LINE = re.compile(
 )
 _BARE_SITEMAP = re.compile(r"(?=.*sitemap)https?://\S+", re.IGNORECASE)
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z0-9_-]+(?:\.[a-z][a-z0-9_-]*)*")
-_PLAIN_START = re.compile(r"[A-Za-z0-9/_.-]*")
+_NOT_PLAIN = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9/_.-]")
 _ORIGIN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*")
 _TAG = re.compile(r"</?[a-z][^<>]*>", re.IGNORECASE)
 _HTML = re.compile(r"<(?:html|head|body)\b", re.IGNORECASE)
+_SITE = "http://site"
 _PRINTABLE = "".join(map(chr, range(33, 127)))
 
 
@@ -60,7 +61,7 @@ class RobotsFile:
         self.crawl_delay = group.delay
         # Section 2.2.2: the longest pattern decides, and Allow wins a tie.
         self.rules = sorted(group.rules, key=lambda rule: (-_octets(rule.pattern), not rule.allows))
-        self._starts = [_plain_start(rule.pattern) for rule in self.rules]
+        self._telltales = [_telltale(rule.pattern) for rule in self.rules]
         forbidden = [rule.pattern for rule in self.rules if not rule.allows]
         self._any_disallow = _matcher(forbidden) if forbidden else None
 
@@ -74,8 +75,8 @@ class RobotsFile:
     def deciding_rule(self, url: str) -> Rule | None:
         url = _on_any_site(url)
         path = unquote(url.removeprefix(_SITE))
-        for start, rule in zip(self._starts, self.rules, strict=True):
-            if path.startswith(start) and _rule_matcher(rule.pattern, rule.allows)(url):
+        for telltale, rule in zip(self._telltales, self.rules, strict=True):
+            if telltale in path and _rule_matcher(rule.pattern, rule.allows)(url):
                 return rule
         return None
 
@@ -139,13 +140,9 @@ def _octets(pattern: str) -> int:
     return len(quote(unquote(pattern), _PRINTABLE))
 
 
-def _plain_start(pattern: str) -> str:
-    """Text that begins every path which the pattern matches, so that most rules are ruled out cheaply."""
-    plain = found[0] if pattern.startswith("/") and (found := _PLAIN_START.match(pattern)) else ""
-    return plain.removesuffix("index.html").removesuffix("index.htm")
-
-
-_SITE = "http://site"
+def _telltale(pattern: str) -> str:
+    """Text that is in every path which the pattern matches, so that most rules are ruled out cheaply."""
+    return max(_NOT_PLAIN.split(pattern.removesuffix("index.html").removesuffix("index.htm")), key=len)
 
 
 def _on_any_site(url: str) -> str:

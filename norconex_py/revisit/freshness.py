@@ -17,7 +17,12 @@ def estimated_rate(history: History, usual_interval: float) -> float:
     """
     visits = history.revisits + 1
     unchanged = max(history.revisits - history.changes, 0) + 0.5
-    return -math.log(unchanged / visits) * visits / (history.watched + usual_interval)
+    changes_a_gap = -math.log(unchanged / visits)
+    if history.changes >= history.revisits:
+        # For a page never yet found unchanged this is only a lower bound, and most such pages lie far above it. Taken
+        # at its word, it would have the optimal policy spend its budget on pages that cannot be kept fresh.
+        changes_a_gap += history.revisits
+    return changes_a_gap * visits / (history.watched + usual_interval)
 
 
 def optimal_interval(rate: float, price: float) -> float:

@@ -129,13 +129,13 @@ def test_the_bandwidth_cap_holds_over_all_sites():
     assert time.monotonic() - began >= 0.19
 
 
-@pytest.mark.timeout(20)
-def test_the_bandwidth_cap_counts_compressed_bytes_and_yields_to_a_stop(tmp_path):
-    delays, crawl = resolver('maxBandwidth="100"'), BareCrawl(tmp_path)
+def test_the_bandwidth_cap_counts_compressed_bytes_and_waits_on_the_stop_signal(tmp_path):
+    delays, crawl, waits = resolver('maxBandwidth="100"'), BareCrawl(tmp_path), []
+    crawl.stopping.wait = waits.append
     delays.start(crawl)
-    delays.observe(answer(size=100_000, headers=[("Content-Length", "1")]))
-    crawl.stop("enough")
+    delays.observe(answer(size=100_000, headers=[("Content-Length", "10000")]))
     delays.observe(answer(size=100_000))
+    assert waits == pytest.approx([100, 1100], abs=10)
 
 
 def test_a_cache_forgets_what_was_used_longest_ago():

@@ -126,7 +126,9 @@ class _XmlReader:
             # What follows the root element, such as a cache's signature, does no harm.
             if not self._ended:
                 self._check_kind()
-                raise SitemapError(f"its XML breaks at line {error.lineno}: {expat.ErrorString(error.code)}") from None
+                fault = expat.ErrorString(error.code)
+                hint = '; lenient="true" may get past it' if fault == expat.errors.XML_ERROR_INVALID_TOKEN else ""
+                raise SitemapError(f"its XML breaks at line {error.lineno}: {fault}{hint}") from None
         if piece is None:
             self._check_kind()
 
