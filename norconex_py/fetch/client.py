@@ -41,7 +41,7 @@ class Client:
         self.cookies = None if options.cookie_spec is CookieSpec.IGNORE_COOKIES else CookieJar()
         self.strict_hosts = None if options.disable_hsts else StrictHosts()
         self._behind_proxy = options.proxy_url is not None
-        self._codec = codec_for(options.connection_charset) if options.connection_charset else None
+        self._codec = codec_for(charset) if (charset := java_name(options.connection_charset)) else None
         headers = {"user-agent": ("User-Agent", options.user_agent or DEFAULT_USER_AGENT)}
         headers["accept-encoding"] = ("Accept-Encoding", "gzip, deflate, br")
         for header in options.headers:

@@ -70,7 +70,6 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
     """A login."""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         self._methods = {method.upper() for method in self.http_methods}
         if unknown := self._methods - {"GET", "HEAD", "POST"}:
             raise ValueError(f"httpMethods are GET, HEAD and POST, not {', '.join(sorted(unknown))}.")
@@ -84,6 +83,7 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
 
     def start(self, crawl: Crawl) -> None:
         self._start_sites, self._temp_dir, self._session = crawl.start_sites, crawl.temp_dir, None
+        self.connection.require_usable()
         # A key that is missing should end the run here, not fail each page.
         for login in (self.authentication, self.connection.proxy_settings):
             if login and login.credentials:
@@ -134,6 +134,7 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
                 login, start = self.authentication or Authentication(), StartSites(self._start_sites)
                 named = [origin] if (origin := origin_or_none(login.url)) else []
                 options = self.connection
+                options.require_usable()
                 resolver = literal_resolver if options.proxy_url else self.resolver
                 guard = AddressGuard(start, resolver, allow_all=self.allow_private_addresses, configured=named)
                 scope, pinned = LoginScope(login.host, start), login.method is LoginMethod.NTLM

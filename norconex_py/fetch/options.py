@@ -1,16 +1,17 @@
 """How to connect: time-outs, limits, proxies, TLS and headers."""
 
 import re
+import socket
 from collections.abc import Iterator
 from datetime import timedelta
 from enum import Enum
 from pathlib import Path
 
 from norconex_py.fetch.target import origin_or_none
-from norconex_py.model.charsets import codec_for
+from norconex_py.model.charsets import java_name
 from norconex_py.model.credentials import Credentials
 from norconex_py.model.declare import DataSize, attribute, element, items, settings, text
-from norconex_py.model.diagnostics import Problem, Severity
+from norconex_py.model.diagnostics import Problem, Severity, UserError
 from norconex_py.model.secrets import Secret
 
 LOGIN_HEADERS = ("authorization", "cookie")
@@ -26,6 +27,11 @@ _FOUR_GIGABYTES = DataSize(4 * 1024**3)
 def seconds(duration: timedelta | None) -> float | None:
     """None for no limit, which configs write as 0."""
     return duration.total_seconds() if duration and duration > timedelta() else None
+
+
+def check_charset(name: str | None) -> Iterator[Problem]:
+    if name and java_name(name) is None:
+        yield Problem(Severity.WARNING, f'"{name}" is not a known character set.', remedy="It is ignored.")
 
 
 @settings
@@ -86,10 +92,6 @@ class ProxySettings:
     credentials: Credentials | None = None
     """For basic authentication at the proxy."""
     realm: str | None = element(default=None, no_effect="a proxy gets its credentials whatever its realm.")
-
-    def __post_init__(self) -> None:
-        if (self.scheme or "http").lower() not in ("http", "https"):
-            raise ValueError(f'A proxy\'s scheme is http or https, not "{self.scheme}".')
 
     @property
     def url(self) -> str | None:
@@ -157,18 +159,34 @@ class ConnectionOptions:
     disable_hsts: bool = element("disableHSTS", default=False)
     """Fetch http URLs as they are, even from a host that sent `Strict-Transport-Security`."""
 
-    def __post_init__(self) -> None:
-        if self.connection_charset:
-            codec_for(self.connection_charset)
+    def faults(self) -> Iterator[str]:
+        """What Norconex accepts in a config and fails on in a crawl. So here it is a warning, until a crawl starts."""
+        scheme = self.proxy_settings.scheme if self.proxy_settings and self.proxy_url else None
+        if (scheme or "http").lower() not in ("http", "https"):
+            yield f'A proxy\'s scheme is http or https, not "{scheme}".'
         for name in self.ssl_protocols:
             if name.lower() not in (*TLS_VERSIONS, *_OBSOLETE_TLS, "tls", "ssl"):
-                raise ValueError(f'"{name}" is not among the sslProtocols: TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3.')
+                yield f'"{name}" is not among the sslProtocols: TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3.'
+
+    def require_usable(self) -> None:
+        for fault in self.faults():
+            raise UserError(fault)
+        if self.local_address:
+            try:
+                family = socket.AF_INET6 if ":" in self.local_address else socket.AF_INET
+                with socket.socket(family) as trial:
+                    trial.bind((self.local_address, 0))
+            except OSError as error:
+                raise UserError(f'The localAddress "{self.local_address}" cannot be used: {error.strerror}.') from None
 
     @property
     def proxy_url(self) -> str | None:
         return self.proxy_settings.url if self.proxy_settings else None
 
     def check(self) -> Iterator[Problem]:
+        for fault in self.faults():
+            yield Problem(Severity.WARNING, fault, remedy="A crawl will not start until this is mended.")
+        yield from check_charset(self.connection_charset)
         for path in (self.trusted_certificates, self.client_certificate):
             if path and not path.is_file():
                 remedy = f"Check the path: it stands for {path.absolute()}."

@@ -1,10 +1,13 @@
 """Where a redirect leads."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
+from norconex_py.fetch.options import check_charset
 from norconex_py.fetch.target import join_url
 from norconex_py.model.charsets import codec_for
 from norconex_py.model.declare import HTTP, attribute, component
+from norconex_py.model.diagnostics import Problem
 from norconex_py.model.http import Response
 from norconex_py.model.slots import RedirectUrlProvider
 
@@ -18,8 +21,8 @@ class GenericRedirectURLProvider(RedirectUrlProvider):
     fallback_charset: str = attribute(default="UTF-8")
     """The charset of a `Location` that is not UTF-8, when the response names none."""
 
-    def __post_init__(self) -> None:
-        codec_for(self.fallback_charset or "UTF-8")
+    def check(self) -> Iterator[Problem]:
+        return check_charset(self.fallback_charset)
 
     def target(self, response: Response) -> str | None:
         locations = response.headers.get_all("Location")

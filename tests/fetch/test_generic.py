@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from norconex_py.fetch.chain import HttpFetchers
 from norconex_py.fetch.generic import GenericHttpFetcher
-from norconex_py.model.diagnostics import ConfigError
+from norconex_py.model.diagnostics import ConfigError, UserError
 from norconex_py.model.http import InterruptedFetchError, Purpose
 from norconex_py.model.verdict import State
 from tests.support.components import build
@@ -302,12 +302,10 @@ def test_headers_and_their_charset(serve, fetcher):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ("<sslProtocols>TLS9</sslProtocols>", "TLS9"),
         ("<httpMethods>PUT</httpMethods>", "PUT"),
         ('<headers><header name="a b">c</header></headers>', "a b"),
         ("<trustedCertificates>absent.pem</trustedCertificates>", "absent.pem"),
         ("<proxySettings><host><name>http://proxy/</name></host></proxySettings>", "no scheme"),
-        ("<proxySettings><scheme>socks5</scheme></proxySettings>", "socks5"),
         ("<authentication><method>Kerberos</method></authentication>", "Kerberos logins are not supported"),
         ("<authentication><method>form</method></authentication>", "<url>"),
     ],
@@ -315,3 +313,17 @@ def test_headers_and_their_charset(serve, fetcher):
 def test_bad_options_are_named(options, words):
     with pytest.raises(ConfigError, match=words):
         build(f"<fetcher>{options}</fetcher>", GenericHttpFetcher)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("<sslProtocols>TLS9</sslProtocols>", "TLS9"),
+        ("<proxySettings><host><name>127.0.0.1</name></host><scheme>socks5</scheme></proxySettings>", "socks5"),
+        ("<localAddress>240.0.0.1</localAddress>", "localAddress"),
+    ],
+)
+def test_what_norconex_loads_but_cannot_run_ends_the_crawl_at_its_start(started, options, words):
+    chain = HttpFetchers(fetchers=[build(f"<fetcher>{options}</fetcher>", GenericHttpFetcher)])
+    with pytest.raises(UserError, match=words):
+        started(chain)

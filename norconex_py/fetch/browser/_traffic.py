@@ -79,7 +79,8 @@ class Traffic:
     def _decide(self, event: Message) -> tuple[str, dict[str, Any]]:
         visit, url = self._visit, event["request"]["url"]
         origin = origin_or_none(url)
-        if visit is None or origin is None:
+        is_tab_icon = event["resourceType"] == "Other" and url.endswith("/favicon.ico")
+        if visit is None or origin is None or is_tab_icon:
             return "Fetch.failRequest", {"errorReason": "Aborted"}
         navigates = event["resourceType"] == "Document" and event["frameId"] == self._window
         if navigates and not visit.handed_over:

@@ -129,7 +129,7 @@ class WebDriverHttpFetcher(BrowserOptions, GenericHttpFetcher):
         served = replace(page)
         page.headers = Headers(line for line in page.headers if line[0].lower() not in _VALIDATORS)
         if self.http_sniffer is None:
-            page.fields = [line for line in page.fields if line[0].lower() not in _VALIDATORS]
+            page.fields = [line for line in page.fields if line[0].lower() not in (*_VALIDATORS, "content-length")]
         page.body = EMPTY
         try:
             self._render(request, served, page)

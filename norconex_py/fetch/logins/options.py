@@ -59,7 +59,8 @@ class Authentication:
             raise ValueError(f"{name} logins are not supported. Use ntlm, which most such servers also accept.")
         if self.method is LoginMethod.FORM and origin_or_none(self.url) is None:
             raise ValueError("A form login needs the form's http or https address in <url> (2.x: <authURL>).")
-        codec_for(self.form_charset or "UTF-8")
+        if self.method is LoginMethod.FORM:
+            codec_for(self.form_charset or "UTF-8")
 
     def check(self) -> Iterator[Problem]:
         if self.method is LoginMethod.NTLM:

@@ -156,8 +156,11 @@ def phantom_proxy(node: Node, edit: Edit) -> None:
                 group.remove(listener)
 
 
-@rewrites(_GENERIC, accepts="detectContentType detectCharset")
+@rewrites(_GENERIC, accepts="detectContentType detectCharset @maxRetries @retryDelay")
 def generic(node: Node, edit: Edit) -> None:
+    for name in ("maxRetries", "retryDelay"):
+        if node.attrs.pop(name, None) is not None:
+            edit.no_effect(node, f'"{name}" on <{node.tag}>', "as in Norconex, it counts only on <httpFetchers>.")
     for old, new in _DETECTION.items():
         edit.rename_children(node, old, new)
         if edit.take_flag(node, old, f"<{new}>"):
