@@ -51,10 +51,9 @@ def import_components(named: str = "") -> None:
 
 @cache
 def import_rules() -> None:
-    folder = _ROOT / "config" / "dialects" / "spellings"
-    # The crawler's own rules go first: the others build on the slots that they put in place.
-    for module in sorted(_modules_in(folder), key=lambda name: not name.endswith(".crawler")):
-        _import(module)
+    """A failure here is not passed over: a 2.x config would run without some of its settings."""
+    for module in _modules_in(_ROOT / "config" / "dialects" / "spellings"):
+        importlib.import_module(module)
 
 
 def component_named(full_name: str) -> type | None:

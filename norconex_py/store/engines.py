@@ -70,12 +70,16 @@ class DataSourceProperty:
 
 @settings
 class SqlType:
+    """A column type."""
+
     use: str | None = attribute(default=None)
     """The database's name for the type."""
 
 
 @settings
 class SqlTypes:
+    """The column types of Norconex's own tables."""
+
     varchar: SqlType | None = None
     """For short texts."""
     timestamp: SqlType | None = None

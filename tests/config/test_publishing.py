@@ -84,7 +84,7 @@ def test_a_translated_config_is_valid(verdicts, load):
 def test_the_nutch_schema(files):
     schema = etree.XMLSchema(etree.fromstring(files["schemas/nutch.xsd"].encode()))
     good = """<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="more.xml"/>
-      <property><value/><name>a</name><final>true</final><description>x <b>y</b></description></property>
+      <property>stray<value/><name>a</name><final>true</final><description>x <b>y</b></description></property>
       <property name="b" value="c"/></configuration>"""
     assert schema.validate(etree.fromstring(good))
     assert not schema.validate(etree.fromstring(good.replace("<value/>", "<valeu/>")))

@@ -39,11 +39,12 @@ def collector_schema(*, by_class: bool) -> str:
 
 def nutch_schema() -> str:
     writer = _Writer("Hadoop's property files: nutch-site.xml and nutch-default.xml.", version_1_1=False)
-    configuration = _add(_add(writer.schema, "element", name="configuration"), "complexType")
+    # Hadoop passes over stray text, so both types are mixed.
+    configuration = _add(_add(writer.schema, "element", name="configuration"), "complexType", mixed="true")
     choice = _add(configuration, "choice", **_ANY_NUMBER)
     _add(choice, "element", ref="configuration")
     _add(choice, "any", namespace="http://www.w3.org/2001/XInclude", processContents="skip")
-    entry = _add(_add(choice, "element", name="property"), "complexType")
+    entry = _add(_add(choice, "element", name="property"), "complexType", mixed="true")
     parts = _add(entry, "choice", **_ANY_NUMBER)
     for name, kind, doc in (
         ("name", str, "The property's name."),
