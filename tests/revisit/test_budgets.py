@@ -41,6 +41,10 @@ def test_the_estimate_allows_for_missed_changes(rate):
     assert estimated_rate(History(revisits=5000, changes=changes, watched=5000), 1) == pytest.approx(rate, rel=0.1)
 
 
+def test_a_page_that_always_changes_is_rated_higher_with_each_visit():
+    assert estimated_rate(History(revisits=9, changes=9, watched=9), 1) == pytest.approx(math.log(20) + 9)
+
+
 def test_the_estimate_is_finite_and_above_zero():
     assert all(0 < estimated_rate(History(revisits=n, changes=x), DAY) < 1 for n, x in [(0, 0), (9, 0), (9, 9)])
 
