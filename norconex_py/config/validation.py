@@ -144,11 +144,12 @@ def _explain(error: Any, nodes: dict[etree._Element, Node]) -> Iterator[Violatio
     from xmlschema import XMLSchemaChildrenValidationError
     from xmlschema.validators import XsdAttributeGroup
 
-    node = nodes[error.elem]
+    element = error.elem
+    node = nodes[element]
     if isinstance(error, XMLSchemaChildrenValidationError):
         group: Any = error.validator
         allowed = [element.name for element in group.iter_elements()]
-        child = nodes[error.elem[error.index]]
+        child = nodes[element[error.index]]
         yield Violation(node, child=child, remedy=_advice(child.tag, allowed))
     elif isinstance(error.validator, XsdAttributeGroup):
         allowed = [name for name in error.validator if name]
