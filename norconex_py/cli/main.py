@@ -24,6 +24,9 @@ PROGRAM = "norconex-py"
 COMMANDS = {
     "start": "start",
     "stop": "stop",
+    "schedule": "schedule",
+    "crawl": "crawl",
+    "demo": "demo",
     "status": "status",
     "explain": "explain",
     "deletions": "deletions",

@@ -8,6 +8,7 @@ from norconex_py.config.pages import PageConfig
 from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.fetch.chain import HttpFetchers
 from norconex_py.model.declare import DataSize, attribute, element, items, settings
+from norconex_py.model.schedules import Schedule
 from norconex_py.model.slots import (
     Committer,
     DataStoreEngine,
@@ -103,8 +104,8 @@ class CrawlerConfig(PageConfig):
     """How much memory a worker process may use."""
     stop_on_exceptions: list[str] = items("exception", within="stopOnExceptions", default_factory=list)
     """Java or Python exception classes, by full name, that stop the crawler."""
-    schedule: str | None = None
-    """For the `schedule` command: a cron expression, `every 6 hours` or `continuous`."""
+    schedule: Schedule | None = None
+    """When the `schedule` command runs this crawler."""
     data_store_engine: DataStoreEngine | None = None
     """Where the crawl's state is kept; by default SQLite in the crawler's folder."""
     event_listeners: list[EventListener] = items("listener", within="eventListeners", default_factory=list)

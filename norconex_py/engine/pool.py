@@ -81,8 +81,8 @@ class _Worker:
 
     def next_reply(self) -> Outcome | OSError:
         self.busy_since = time.monotonic()
-        reply: Outcome | OSError
-        reply, lines = pickle.load(self._replies)
+        answer: tuple[Outcome | OSError, list[tuple[str, int, str]]] = pickle.load(self._replies)
+        reply, lines = answer
         self.busy_since = None
         for name, level, message in lines:
             logging.getLogger(name).log(level, "%s", message)

@@ -108,10 +108,12 @@ class URLStatusCrawlerEventListener(EventListener):
             path = (self.output_dir or crawl.work_dir.parent) / name
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                self._files[owner] = path.open("w", encoding="utf-8", errors="replace", newline="")
+                file = path.open("a" if crawl.resumed else "w", encoding="utf-8", errors="replace", newline="")
             except OSError as error:
                 raise UserError(f"Cannot write the status report {path}: {error.strerror}. Check outputDir.") from None
-            self._write(self._files[owner], _HEADER)
+            self._files[owner] = file
+            if not file.tell():
+                self._write(file, _HEADER)
         return self._files[owner]
 
     def _stamp(self) -> str:

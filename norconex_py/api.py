@@ -1,0 +1,89 @@
+"""Running a config from Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from norconex_py.config.loader import LoadedConfig, load_config
+from norconex_py.engine import collector as engine
+from norconex_py.engine.crawler import RunOptions
+from norconex_py.engine.summary import Summary
+from norconex_py.model.commits import Operation
+from norconex_py.model.diagnostics import Problem
+from norconex_py.model.events import Event
+from norconex_py.model.slots import Committer, EventListener
+
+
+class OnDocument(Committer):
+    def __init__(self, call: Callable[[Operation], object]) -> None:
+        self._call = call
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
+        refused = {}
+        for operation in batch:
+            try:
+                self._call(operation)
+            except Exception as error:
+                refused[operation.reference] = f"{type(error).__name__}: {error}"
+        return refused
+
+
+class OnEvent(EventListener):
+    def __init__(self, call: Callable[[Event], object]) -> None:
+        self._call = call
+
+    def accept(self, event: Event) -> None:
+        self._call(event)
+
+
+class Collector:
+    """A config, checked and ready to run. One that cannot run raises a ConfigError with all its problems."""
+
+    def __init__(
+        self,
+        config: str | Path,
+        *,
+        variables: Mapping[str, str] | None = None,
+        variables_file: str | Path | None = None,
+        generation: Literal[2, 3] | None = None,
+        classes: Mapping[str, str] | None = None,
+    ) -> None:
+        """`variables` are as `-D`; `classes` maps Java class names to `module:Class`, as `--class`."""
+        file = Path(variables_file) if variables_file else None
+
+        def load() -> LoadedConfig:
+            return load_config(
+                config, variables_file=file, properties=variables, generation=generation, class_bindings=classes
+            )
+
+        self._load = load
+        self._running: engine.Collector | None = None
+        self.problems: list[Problem] = load().problems
+        """Its warnings and notices."""
+
+    def run(
+        self,
+        *,
+        on_document: Callable[[Operation], object] | None = None,
+        on_event: Callable[[Event], object] | None = None,
+        processes: int | None = None,
+        recommit: bool = False,
+    ) -> list[Summary]:
+        """Crawl, and return a summary for each crawler. The config is read anew for each run.
+
+        `on_document` is one more committer: a document for which it raises is kept, and offered again in the next run.
+        Both functions are called from other threads.
+        """
+        loaded = self._load()
+        if on_event:
+            loaded.collector.event_listeners.append(OnEvent(on_event))
+        if on_document:
+            for crawler in loaded.collector.crawlers:
+                crawler.committers.append(OnDocument(on_document))
+        self._running = engine.Collector(loaded, RunOptions(processes, recommit))
+        return self._running.run()
+
+    def stop(self) -> None:
+        """End the run under way, from any thread. The next run resumes it."""
+        if self._running:
+            self._running.stop("stop() was called")

@@ -1,0 +1,111 @@
+"""List, and on request save, all files of one type on a site. Needs no config."""
+
+import argparse
+import mimetypes
+import re
+import tempfile
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError, log_problems
+from norconex_py.cli.start import add_run_arguments, crawl
+from norconex_py.config.loader import load_tree
+from norconex_py.config.render import render
+from norconex_py.engine.collector import Collector
+from norconex_py.engine.crawler import RunOptions
+from norconex_py.model.tree import Node
+from norconex_py.urls.address import site_of
+
+_WEB_PAGES = ("text/html", "application/xhtml+xml")
+_NEVER_PAGES = """7z avi bmp css csv doc docx eot exe gif gz ico iso jpeg jpg js mov mp3 mp4 odp ods odt ogg pdf png ppt
+    pptx rar svg tar tgz tif tiff ttf wav webm webp woff woff2 xls xlsx zip"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", metavar="URL", help="where to start; the crawl stays on this host")
+    parser.add_argument("--type", required=True, help="an extension or a media type: pdf, docx, image/*")
+    parser.add_argument("--save", type=Path, metavar="DIR", help="download the files into this folder")
+    parser.add_argument("--max-depth", type=int, default=-1, metavar="N", help="how many links away to look")
+    parser.add_argument("--delay", default="1 second", help="between requests, unless robots.txt says otherwise")
+    parser.add_argument("--print-config", action="store_true", help="print the config that this stands for, and exit")
+    add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    tree = _config(args)
+    loaded = load_tree(tree)
+    if args.print_config:
+        print(render(tree), end="")
+        return Exit.OK
+    log_problems(loaded)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        loaded.collector.work_dir = Path(folder)
+        return crawl(Collector(loaded, RunOptions(args.processes)), args)
+
+
+def _type_and_extensions(wanted: str) -> tuple[str | None, list[str]]:
+    wanted = wanted.lower().removeprefix(".")
+    if not re.fullmatch(r"\w+|[\w.+-]+/[\w.+*-]+", wanted):
+        raise UsageError(f'"{wanted}" is neither an extension, such as pdf, nor a media type, such as image/png.')
+    mimetypes.init()
+    media_type = wanted if "/" in wanted else mimetypes.types_map.get("." + wanted)
+    if media_type in (None, "application/octet-stream", "text/plain") and "/" not in wanted:
+        return None, [wanted]
+    known = mimetypes.types_map.items()
+    return media_type, sorted({dotted[1:] for dotted, kind in known if fnmatchcase(kind, media_type or "")})
+
+
+def _by_extension(filters: Node, extensions: list[str], on_match: str) -> None:
+    if extensions:
+        filters.add("filter", ",".join(extensions), **{"class": "ExtensionReferenceFilter", "onMatch": on_match})
+
+
+def _by_type(filters: Node, pattern: str, on_match: str) -> None:
+    rule = filters.add("filter", **{"class": "MetadataFilter", "onMatch": on_match})
+    rule.add("fieldMatcher", "document.contentType")
+    rule.add("valueMatcher", pattern, method="wildcard")
+
+
+def _config(args: argparse.Namespace) -> Node:
+    url = args.url if "://" in args.url else f"https://{args.url}"
+    if not site_of(url):
+        raise UsageError(f'"{args.url}" is not a URL.')
+    media_type, extensions = _type_and_extensions(args.type)
+    wants_pages = any(fnmatchcase(kind, media_type or "") for kind in _WEB_PAGES)
+    root = Node("httpcollector", {"id": "files"})
+    root.add("workDir", "work")
+    crawler = root.add("crawlers").add("crawler", id="files")
+    crawler.add("startURLs", stayOnDomain="true").add("url", url)
+    crawler.add("maxDepth", str(args.max_depth))
+    crawler.add("delay", default=args.delay)
+    _by_extension(crawler.add("referenceFilters"), sorted(set(_NEVER_PAGES.split()) - set(extensions)), "exclude")
+    if extensions and not args.save and not wants_pages:
+        _ask_only_for_first_bytes(crawler.add("httpFetchers"), extensions)
+    filters = crawler.add("documentFilters")
+    _by_extension(filters, extensions, "include")
+    if media_type:
+        _by_type(filters, media_type, "include")
+    if not wants_pages:
+        _by_type(filters, "text/html", "exclude")
+    if args.save:
+        saver = crawler.add("preImportProcessors").add("processor", **{"class": "SaveFileProcessor"})
+        saver.add("directory", str(args.save))
+    importer = crawler.add("importer")
+    importer.add("preParseHandlers").add("handler", **{"class": "NoContentTransformer"})
+    importer.add("documentParserFactory").add("ignoredContentTypes", ".*")
+    crawler.add("committers").add("committer", **{"class": "URLListCommitter"})
+    return root
+
+
+def _ask_only_for_first_bytes(fetchers: Node, extensions: list[str]) -> None:
+    """Enough to know that a file is there, and what it is."""
+    probe = fetchers.add("fetcher", **{"class": "GenericHttpFetcher"})
+    _by_extension(probe.add("referenceFilters"), extensions, "include")
+    probe.add("validStatusCodes", "200,206")
+    headers = probe.add("headers")
+    headers.add("header", "bytes=0-4095", name="Range")
+    headers.add("header", "identity", name="Accept-Encoding")
+    _by_extension(
+        fetchers.add("fetcher", **{"class": "GenericHttpFetcher"}).add("referenceFilters"), extensions, "exclude"
+    )

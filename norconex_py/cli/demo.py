@@ -1,0 +1,39 @@
+"""Crawl a small site that ships with norconex-py, on this machine."""
+
+import argparse
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from norconex_py.cli.start import add_run_arguments, crawl, open_logs
+from norconex_py.config.loader import load_config
+from norconex_py.demo.server import demo_site
+from norconex_py.engine.collector import Collector
+from norconex_py.engine.crawler import RunOptions
+
+_PACKAGE = Path(__file__).parents[1]
+# In a wheel, and in a checkout.
+_CONFIGS = (_PACKAGE / "demo" / "demo.xml", _PACKAGE.parent / "configs" / "demo.xml")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path("demo-output"), help="where everything goes")
+    add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = args.folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / "demo.xml"
+    if not config.exists():
+        shutil.copyfile(next(filter(Path.exists, _CONFIGS)), config)
+    with demo_site() as site:
+        config.with_suffix(".variables").write_text(f"site = {site}\nfolder = {folder.as_posix()}\n", "utf-8")
+        loaded = load_config(config, environment={})
+        open_logs(loaded, args)
+        code = crawl(Collector(loaded, RunOptions(args.processes)), args)
+    ask = shlex.join([sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html"])
+    print(f"\nThe documents are in {folder / 'documents'}\nThe config is {config}; edit it, and run the demo again.")
+    print(f"To ask why a page is missing:\n  {ask}")
+    return code

@@ -1,0 +1,51 @@
+"""Run crawlers again and again, each by its <schedule>, until SIGTERM or Ctrl-C."""
+
+import argparse
+import logging
+from functools import partial
+
+from norconex_py.cli import report
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError, add_config_arguments, load
+from norconex_py.cli.start import add_run_arguments, open_logs, stop_on_signals
+from norconex_py.engine.crawler import RunOptions
+from norconex_py.engine.service import Service
+from norconex_py.model.schedules import Schedule
+
+log = logging.getLogger(__name__)
+
+
+def _schedule(text: str) -> Schedule:
+    try:
+        return Schedule(expression=text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument(
+        "--when",
+        type=_schedule,
+        metavar="SCHEDULE",
+        help='for all crawlers: "30 2 * * *", "every 6 hours" or "continuous"',
+    )
+    add_run_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    loaded = load(args)
+    open_logs(loaded, args)
+    crawlers = loaded.collector.crawlers
+    schedules = {crawler.id: schedule for crawler in crawlers if (schedule := args.when or crawler.schedule)}
+    if not schedules:
+        raise UsageError('No crawler has a <schedule>. Add one, or pass --when "every 6 hours".')
+    for crawler in crawlers:
+        if crawler.id not in schedules:
+            log.warning('Crawler "%s" has no <schedule>, and will not run.', crawler.id)
+    show = partial(report.show, as_json=args.log_format == "json")
+    service = Service(partial(load, args), schedules, RunOptions(args.processes), show)
+    with stop_on_signals(service.stop):
+        service.run()
+    log.info("The schedule has stopped.")
+    return Exit.OK

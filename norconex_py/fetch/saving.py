@@ -1,0 +1,52 @@
+"""Saving files under names that people can read."""
+
+import hashlib
+import mimetypes
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from norconex_py.model.declare import OURS, component
+from norconex_py.model.document import Document
+from norconex_py.model.slots import DocumentProcessor
+
+_UNSAFE = re.compile(r"[^\w .,()+=@-]|^[. -]|[. ]$")
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
+_LONGEST_NAME = 60
+_MOST_FOLDERS = 10
+
+
+def _safe(name: str) -> str:
+    return _UNSAFE.sub("_", ("_" if _WINDOWS_DEVICE.match(name) else "") + name[:_LONGEST_NAME])
+
+
+def readable_path(url: str, media_type: str | None) -> Path:
+    """`host/folder/name.ext`. A name that had to change gets a hash of the URL, so that two URLs never share one."""
+    parts = urlsplit(url)
+    *folders, name = [unquote(segment) for segment in parts.path.split("/")[1:]] or [""]
+    stem, dot, extension = name.rpartition(".")
+    if not stem or parts.query or not re.fullmatch(r"\w{1,8}", extension):
+        stem, dot, extension = name or "index", "", mimetypes.guess_extension(media_type or "") or ".bin"
+    safe_folders = [_safe(folder) for folder in folders[:_MOST_FOLDERS] if folder]
+    unchanged = dot and safe_folders == folders and _safe(stem) == stem
+    mark = "" if unchanged else "-" + hashlib.sha256(url.encode("utf-8", "replace")).hexdigest()[:8]
+    return Path(_safe(parts.netloc.rpartition("@")[2]), *safe_folders, f"{_safe(stem)}{mark}{dot}{extension}")
+
+
+@component(OURS + "SaveFileProcessor")
+class SaveFileProcessor(DocumentProcessor):
+    """Among the `preImportProcessors`, saves each file that the filters let through, as it was served."""
+
+    directory: Path
+    """Files go in a folder for each host, under their URLs' paths."""
+
+    def process(self, doc: Document) -> None:
+        path = self.directory / readable_path(doc.reference, doc.content_type)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(path.name + ".part")
+        try:
+            with partial.open("wb") as file:
+                file.writelines(doc.body.chunks())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,10 @@
+"""Installs norconex-py and its test tools into `.venv`, and runs the tests. Arguments go to pytest."""
+
+import subprocess
+import sys
+
+from environment import ROOT, prepare
+
+PYTEST = ["-m", "pytest", "-q", "-rs", "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
+
+sys.exit(subprocess.call([prepare("dev"), *PYTEST, *sys.argv[1:]], cwd=ROOT))
