@@ -45,9 +45,13 @@ def _check(path: Path, args: argparse.Namespace) -> Checked:
 
 
 def _configs_in(folder: Path) -> Iterator[Path]:
-    """Fragments are left out: they are checked with the configs that use them."""
+    """Fragments are left out: they are checked with the configs that use them. A Nutch conf folder is one config."""
+    from norconex_py.config.dialects.nutch import is_nutch_folder
+
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_SEARCHED)
+        if is_nutch_folder(Path(parent)):
+            yield Path(parent)
         yield from filter(_is_config, (Path(parent, name) for name in sorted(files) if name.lower().endswith(".xml")))
 
 

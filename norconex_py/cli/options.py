@@ -53,6 +53,15 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
     group.add_argument(
         "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
     )
+    group = parser.add_argument_group("for a Nutch conf folder")
+    group.add_argument(
+        "--seeds", type=Path, action="append", default=[], metavar="PATH", help="a seed list, or a folder of them"
+    )
+    group.add_argument("--rounds", type=int, metavar="N", help="fetch for this many rounds, as bin/crawl does")
+    group.add_argument("--top-n", type=int, metavar="N", help="the most pages a round; without --rounds, a run")
+    group.add_argument(
+        "--waive", action="append", default=[], metavar="PLUGIN", help="crawl without this unknown URL filter"
+    )
 
 
 def config_paths(args: argparse.Namespace) -> list[Path]:
@@ -65,6 +74,7 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
 
 def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -> LoadedConfig:
     from norconex_py.config.bindings import read_bindings
+    from norconex_py.config.dialects.nutch import NutchOptions
     from norconex_py.config.loader import load_config
     from norconex_py.config.validation import Scrutiny
 

@@ -12,6 +12,7 @@ from norconex_py.config.bindings import bindings_beside
 from norconex_py.config.checks import check_ids, check_root, check_start_urls
 from norconex_py.config.defaults import merge_defaults
 from norconex_py.config.dialects.norconex2 import open_self_closed
+from norconex_py.config.dialects.nutch import NutchOptions, is_nutch
 from norconex_py.config.dialects.rules import Change, Edit, Fate, Generation
 from norconex_py.config.masking import masked_message
 from norconex_py.config.reading import read_config
@@ -72,6 +73,14 @@ def load_config(
     `properties` are `-D` options; `class_bindings` maps Java class names to `module:Class`.
     """
     path, problems = Path(path), Problems()
+    if is_nutch(path):
+        from norconex_py.config.dialects.nutch.translation import translate
+
+        made = translate(path, problems, nutch or NutchOptions(), properties or {}, environment)
+        return load_tree(**made._asdict(), class_bindings=class_bindings, problems=problems, thorough=thorough)
+    if nutch and any(nutch):
+        message = "--seeds, --rounds, --top-n and --waive are for Nutch folders."
+        problems.error(message, Source(str(path)), "In this config, use <seedList> and <rounds>.")
     reading = read_config(
         path,
         problems,

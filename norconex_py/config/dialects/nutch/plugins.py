@@ -1,0 +1,123 @@
+"""Which plugins `plugin.includes` turns on."""
+
+import re
+from collections.abc import Iterator
+
+from norconex_py.config.dialects.nutch.folder import Folder
+from norconex_py.config.dialects.rules import Fate
+from norconex_py.java.regex import Pattern, PatternTimeoutError
+
+MAX_NAMES = 1000
+MAX_LENGTH = 10_000
+MAX_NESTING = 20
+
+_BROWSER = "pages are fetched without a browser. To render them, migrate and use WebDriverHttpFetcher."
+_NO_SCORES = "pages are not scored: they are fetched breadth first."
+_BY_HAND = "it has no counterpart here. To make up for it, migrate and add an importer handler or a normalizer."
+
+
+def _each(names: str, fate: Fate, detail: str) -> dict[str, tuple[Fate, str]]:
+    return dict.fromkeys(names.split(), (fate, detail))
+
+
+_KNOWN = {
+    **_each("protocol-http protocol-httpclient protocol-okhttp", Fate.RENAMED, "<httpFetchers>"),
+    **_each(
+        "urlfilter-regex urlfilter-automaton urlfilter-prefix urlfilter-suffix urlfilter-domain urlfilter-validator "
+        "urlfilter-domaindenylist urlfilter-domainblacklist urlfilter-fast",
+        Fate.RENAMED,
+        "<referenceFilters>",
+    ),
+    **_each("urlfilter-ignoreexempt", Fate.RENAMED, "<linkScope>"),
+    **_each("urlnormalizer-basic urlnormalizer-regex urlnormalizer-querystring", Fate.RENAMED, "<urlNormalizers>"),
+    **_each("parse-html parse-tika parse-metatags headings", Fate.RENAMED, "<documentParserFactory>"),
+    **_each("index-basic index-anchor index-more index-metadata index-static urlmeta", Fate.RENAMED, "NutchIndexer"),
+    **_each("scoring-depth", Fate.RENAMED, "<maxDepth>"),
+    **_each(
+        "indexer-solr indexer-elastic indexer-elastic-rest indexer-opensearch-1x indexer-csv",
+        Fate.RENAMED,
+        "<committers>",
+    ),
+    **_each("urlnormalizer-pass nutch-extensionpoints", Fate.NO_EFFECT, "it does nothing in Nutch either."),
+    **_each("scoring-opic scoring-link", Fate.NO_EFFECT, _NO_SCORES),
+    **_each("scoring-similarity scoring-orphan scoring-metadata", Fate.NEEDS_A_PERSON, _NO_SCORES),
+    **_each("protocol-selenium protocol-interactiveselenium protocol-htmlunit", Fate.NEEDS_A_PERSON, _BROWSER),
+    **_each("protocol-file protocol-ftp", Fate.NEEDS_A_PERSON, "only http and https are crawled."),
+    **_each(
+        "indexer-cloudsearch indexer-dummy indexer-kafka indexer-rabbit publish-rabbitmq exchange-jexl",
+        Fate.NEEDS_A_PERSON,
+        "it is not translated. To send documents there, migrate and add a committer.",
+    ),
+    **_each(
+        "creativecommons feed index-arbitrary index-geoip index-jexl-filter index-links index-replace tld "
+        "language-identifier microformats-reltag mimetype-filter parse-ext parse-js parse-zip parsefilter-debug "
+        "parsefilter-naivebayes parsefilter-regex subcollection urlnormalizer-ajax urlnormalizer-host "
+        "urlnormalizer-protocol urlnormalizer-slash",
+        Fate.NEEDS_A_PERSON,
+        _BY_HAND,
+    ),
+}
+
+
+def is_url_filter(name: str) -> bool:
+    return re.search(r"url-?filter", name, re.IGNORECASE) is not None
+
+
+def is_known(name: str) -> bool:
+    return name in _KNOWN
+
+
+def active_plugins(conf: Folder) -> list[str]:
+    """Nutch's own that the pattern matches, and any others that it spells out."""
+    source = conf.at("plugin.includes")
+    # A long list is often broken over lines.
+    includes, excludes = (
+        "".join(conf.text(f"plugin.{kind}", "the components").split()) for kind in ("includes", "excludes")
+    )
+    try:
+        wanted, unwanted = Pattern(includes), Pattern(excludes)
+        spelled = _spelled_out(includes)
+        names = [name for name in dict.fromkeys([*spelled, *_KNOWN]) if wanted.fullmatch(name)]
+        names += [name for name in spelled if _is_open_filter(name)]
+        names = [name for name in names if name and not unwanted.fullmatch(name)]
+    except (ValueError, PatternTimeoutError) as error:
+        conf.problems.error(f"plugin.includes or plugin.excludes cannot be read: {error}", source)
+        return []
+    for name in names:
+        if name in _KNOWN:
+            conf.note(source, f"The plugin {name}", *_KNOWN[name])
+        elif not is_url_filter(name):
+            conf.note(source, f"The plugin {name}", Fate.NEEDS_A_PERSON, "it is not one that we know.")
+    return names
+
+
+def _is_open_filter(name: str) -> bool:
+    """Such as `urlfilter-acme.*`, which can only stand for filters that we do not know."""
+    try:
+        return is_url_filter(name) and not any(map(Pattern(name).fullmatch, [name, *_KNOWN]))
+    except ValueError:
+        return False
+
+
+def _spelled_out(pattern: str) -> list[str]:
+    """`a-(b|c)|d` is `a-b`, `a-c` and `d`."""
+    if len(pattern) > MAX_LENGTH:
+        raise ValueError(f"it is longer than {MAX_LENGTH:,} characters.")
+    return _alternatives(iter(re.sub(r"\(\?:", "(", pattern).replace("\\-", "-")), 0)
+
+
+def _alternatives(characters: Iterator[str], depth: int) -> list[str]:
+    if depth > MAX_NESTING:
+        raise ValueError(f"its brackets are nested more than {MAX_NESTING} deep.")
+    done, growing = [], [""]
+    for character in characters:
+        if character == ")":
+            break
+        if character == "|":
+            done, growing = [*done, *growing], [""]
+        elif character not in "^$?":
+            endings = _alternatives(characters, depth + 1) if character == "(" else [character]
+            if len(done) + len(growing) * len(endings) > MAX_NAMES:
+                raise ValueError(f"it names more than {MAX_NAMES:,} plugins.")
+            growing = [start + ending for start in growing for ending in endings]
+    return done + growing

@@ -1,0 +1,49 @@
+"""From a conf folder to the tree that `bin/crawl` would amount to."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.config.dialects.nutch import DEFAULT_FILE, SITE_FILE, NutchOptions
+from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.known import DEFAULTS
+from norconex_py.config.dialects.nutch.plugins import active_plugins
+from norconex_py.config.dialects.nutch.properties import Properties
+from norconex_py.config.dialects.rules import Change
+from norconex_py.model.diagnostics import Problems
+from norconex_py.model.tree import Node, Source
+
+
+class Translated(NamedTuple):
+    root: Node
+    path: Path
+    """The main property file."""
+    changes: list[Change]
+    files: list[Path]
+    from_environment: dict[str, str]
+
+
+def translate(
+    path: Path,
+    problems: Problems,
+    options: NutchOptions,
+    overrides: Mapping[str, str],
+    environment: Mapping[str, str] | None = None,
+) -> Translated:
+    """`path` is the folder or its `nutch-site.xml`. `overrides` are `-D` options."""
+    if path.is_dir():
+        path /= SITE_FILE if (path / SITE_FILE).is_file() else DEFAULT_FILE
+    properties = Properties(problems, DEFAULTS, os.environ if environment is None else environment)
+    if path.name != DEFAULT_FILE and (stock := path.with_name(DEFAULT_FILE)).is_file():
+        properties.read(stock, stock=True)
+    properties.read(path, stock=path.name == DEFAULT_FILE)
+    for name, value in overrides.items():
+        properties.override(name, value)
+    conf = Folder(path.parent, properties)
+    plugins = active_plugins(conf)
+    root = Node("httpcollector", {"id": "nutch"}, source=Source(str(path)))
+    crawler = put(put(root, "crawlers"), "crawler", id=path.resolve().parent.name or "conf")
+    # PARTS
+    files = list(dict.fromkeys([path, *conf.files]))
+    return Translated(root, path, conf.changes(), files, properties.from_environment)
