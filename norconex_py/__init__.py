@@ -5,7 +5,9 @@ The names in `__all__` are the public API. Each is imported when it is first use
 
 from typing import TYPE_CHECKING
 
-from norconex_py.version import VERSION as __version__  # noqa: N811
+from norconex_py.version import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from norconex_py.public import *  # noqa: F403

@@ -5,13 +5,12 @@ import logging
 from functools import cache
 from pathlib import Path
 
-import norconex_py
 from norconex_py.model.declare import COMPONENTS
 
 log = logging.getLogger(__name__)
 
 _PACKAGES = ("urls", "politeness", "discovery", "fetch", "importer", "revisit", "committers", "listeners", "store")
-_ROOT = Path(norconex_py.__file__).parent
+_ROOT = Path(__file__).parents[1]
 
 BROKEN: dict[str, str] = {}
 """Why a module could not be imported. A damaged one fails only the configs that need it."""
