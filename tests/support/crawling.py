@@ -1,0 +1,113 @@
+"""A config in a folder of its own, crawled as a user would: in this process, or by the command line."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+
+from norconex_py.api import Collector
+from norconex_py.engine.summary import Summary
+from norconex_py.engine.workspace import workspaces_of
+
+PATIENCE = 120
+
+
+@dataclass
+class Run:
+    """What one start sent, in sorted order. References on the job's site are given as paths."""
+
+    upserts: list
+    deletes: list
+    summary: Summary | None = None
+    code: int | None = None
+    out: str = ""
+    err: str = ""
+
+    @property
+    def sent(self):
+        return self.upserts, self.deletes
+
+
+class Job:
+    """`Job(tmp_path, site, "<maxDepth>1</maxDepth>").run().upserts == ["/", "/a"]`.
+
+    `crawler` is XML inside `<crawler>`. `start` replaces what is inside `<startURLs>`, and `scope` is its attributes.
+    There is no delay unless `crawler` has one. All four can be changed between runs.
+    """
+
+    def __init__(self, folder, site, crawler="", *, start=None, scope="", collector="", committers=""):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.origin = folder, site if isinstance(site, str) else site.origin
+        self.crawler, self.collector, self.committers, self.scope = crawler, collector, committers, scope
+        self.start = f"<url>{self.origin}/</url>" if start is None else start
+        self._read = set()
+
+    def xml(self):
+        delay = "" if "<delay" in self.crawler else '<delay default="0"/>'
+        return f"""<httpcollector id="c"><workDir>{self.folder / "work"}</workDir>{self.collector}
+            <crawlers><crawler id="site"><startURLs {self.scope}>{self.start}</startURLs>{delay}
+              {self.crawler}
+              <committers><committer class="JSONLinesCommitter"><directory>{self.folder / "out"}</directory></committer>
+                {self.committers}</committers>
+            </crawler></crawlers></httpcollector>"""
+
+    @property
+    def config(self):
+        """The file, brought up to date."""
+        path, xml = self.folder / "config.xml", self.xml()
+        if not path.exists() or path.read_text("utf-8") != xml:
+            path.write_text(xml, "utf-8")
+        return path
+
+    @property
+    def workspace(self):
+        from norconex_py.config.loader import load_config
+
+        return workspaces_of(load_config(self.config).collector)[0]
+
+    def run(self, processes=0, **options):
+        """One start in this process. `options` are those of `Collector.run`."""
+        self.running = Collector(self.config)
+        [summary] = self.running.run(processes=processes, **options)
+        return self.news(summary=summary)
+
+    def command(self, words, *rest):
+        """The command line for `words CONFIG rest`."""
+        return [sys.executable, "-m", "norconex_py", *words.split(), str(self.config), *rest]
+
+    def cli(self, words="start", *rest):
+        """Runs a command as a process of its own, to its end."""
+        done = subprocess.run(self.command(words, *rest), capture_output=True, text=True, timeout=PATIENCE)
+        return self.news(code=done.returncode, out=done.stdout, err=done.stderr)
+
+    def spawn(self, words="start", *rest, **options):
+        """Starts a command, whose output goes to `log`. The caller ends it."""
+        with (self.folder / "log").open("ab") as log:
+            return subprocess.Popen(self.command(words, *rest), stdout=log, stderr=log, **options)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text("utf-8")
+
+    def operations(self, files=None):
+        """All that was ever committed to a finished file, oldest first."""
+        files = self.folder.glob("out/*.jsonl") if files is None else files
+        return [json.loads(line) for file in sorted(files) for line in file.read_bytes().splitlines()]
+
+    def news(self, **facts):
+        """What was committed since this was last called."""
+        files = set(self.folder.glob("out/*.jsonl")) - self._read
+        self._read |= files
+        sent = sorted((each["action"], each["reference"].removeprefix(self.origin)) for each in self.operations(files))
+        return Run(*([url for action, url in sent if action == kind] for kind in ("upsert", "delete")), **facts)
+
+    @property
+    def index(self):
+        """What a search index would hold by now: each reference with its text."""
+        held = {}
+        for each in self.operations():
+            reference = each["reference"].removeprefix(self.origin)
+            held.pop(reference, None)
+            if each["action"] == "upsert":
+                held[reference] = each["content"].strip()
+        return held
