@@ -50,6 +50,7 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
         "--class-map", type=Path, action="append", default=[], metavar="FILE", help="a file of such bindings"
     )
     group.add_argument("--work-dir", type=Path, metavar="DIR", help="keep the crawl's state here, not in workDir")
+    group.add_argument("--store", metavar="URL", help="keep it in PostgreSQL, at postgresql://USER@HOST/DATABASE")
     group.add_argument(
         "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
     )
@@ -84,6 +85,7 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
         properties=dict(args.properties),
         generation=args.generation,
         class_bindings=read_bindings(args.classes, args.class_map),
+        nutch=NutchOptions(args.seeds, args.rounds, args.top_n, args.waive),
         scrutiny=Scrutiny(**scrutiny),
     )
     collector = loaded.collector
@@ -100,6 +102,11 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
         collector.temp_dir = collector.logs_dir = None
         for crawler in collector.crawlers:
             crawler.work_dir = None
+    if args.store:
+        from norconex_py.store.postgres_url import NamedStore
+
+        for crawler in collector.crawlers:
+            crawler.data_store_engine = NamedStore(args.store)
     return loaded
 
 

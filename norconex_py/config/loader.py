@@ -66,6 +66,7 @@ def load_config(
     environment: Mapping[str, str] | None = None,
     generation: Generation | None = None,
     class_bindings: Mapping[str, str] | None = None,
+    nutch: NutchOptions | None = None,
     scrutiny: Scrutiny = USUAL,
 ) -> LoadedConfig:
     """Raises a ConfigError with every problem that there is.
@@ -77,7 +78,7 @@ def load_config(
         from norconex_py.config.dialects.nutch.translation import translate
 
         made = translate(path, problems, nutch or NutchOptions(), properties or {}, environment)
-        return load_tree(**made._asdict(), class_bindings=class_bindings, problems=problems, thorough=thorough)
+        return load_tree(**made._asdict(), class_bindings=class_bindings, problems=problems, scrutiny=scrutiny)
     if nutch and any(nutch):
         message = "--seeds, --rounds, --top-n and --waive are for Nutch folders."
         problems.error(message, Source(str(path)), "In this config, use <seedList> and <rounds>.")
