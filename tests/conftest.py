@@ -1,12 +1,23 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.support.site import Site
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_user_settings(tmp_path_factory):
+    """Keeps the developer's own crawler traps out of every test, and of the processes that it starts."""
+    path = tmp_path_factory.mktemp("installation") / "settings.xml"
+    path.write_text("<settings/>")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NORCONEX_PY_SETTINGS", str(path))
+        yield
 
 
 @pytest.fixture

@@ -1,0 +1,196 @@
+"""Where databases differ: logins, names, sizes, letter case and errors."""
+
+import logging
+import re
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.types import TypeEngine
+
+from norconex_py.committers.sql_urls import Database
+from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
+from norconex_py.model.credentials import Credentials
+
+log = logging.getLogger(__name__)
+
+QUOTED = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|\[[^\]]+\]'
+
+
+def unquoted(name: str) -> str | None:
+    """None unless the whole name stands in quotes."""
+    return name[1:-1].replace(name[-1] * 2, name[-1]) if re.fullmatch(QUOTED, name) else None
+
+
+def create_engine(database: Database, credentials: Credentials | None) -> Engine:
+    user, password = database.user, database.password.reveal() if database.password else None
+    if credentials and credentials.is_set:
+        user, password = credentials.username or user, credentials.reveal_password() or password
+    url = sqlalchemy.make_url(database.url or f"{database.driver.scheme}://")
+    arguments = dict(database.arguments)
+    if database.url:
+        url = url.update_query_dict(arguments)
+        arguments = {}
+    if url.get_backend_name() == "sqlite":
+        url = url.set(database=arguments.pop("database", None))
+    elif url.get_backend_name() == "mssql" and not database.url:
+        given = {**arguments, "UID": user, "PWD": password}
+        text = ";".join(f"{name}={{{value.replace('}', '}}')}}}" for name, value in given.items() if value)
+        url, arguments = url.set(query={"odbc_connect": text}), {}
+    else:
+        url = url.set(username=user, password=password)
+    return sqlalchemy.create_engine(url, connect_args=arguments, pool_pre_ping=True, hide_parameters=True)
+
+
+class Dialect:
+    """Standard SQL, and the base of the others."""
+
+    transient = "08|40|HYT"
+    """Matches the start of the codes of errors that pass."""
+    fatal = "28"
+    """The same for errors that every other document would meet too."""
+    largest_row: int | None = None
+    """In bytes."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._dialect = engine.dialect
+
+    def prepare(self, connection: Connection) -> None:
+        return None
+
+    def fold(self, name: str) -> str:
+        """The name that the database makes of one that is not quoted."""
+        return name[: self._dialect.max_identifier_length]
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def stored_name(self, reflected: str) -> str:
+        return self._dialect.denormalize_name(reflected) if self._dialect.requires_name_normalize else reflected
+
+    def statement(self, *parts: str) -> str:
+        """The parts with the driver's mark for a value between them."""
+        if self._dialect.paramstyle in ("format", "pyformat"):
+            return "%s".join(part.replace("%", "%%") for part in parts)
+        if self._dialect.paramstyle == "qmark":
+            return "?".join(parts)
+        return parts[0] + "".join(f":{number}{part}" for number, part in enumerate(parts[1:], 1))
+
+    def storable(self, value: str) -> str:
+        return value
+
+    def byte_size(self, kind: TypeEngine[Any]) -> int | None:
+        """For types whose limit is not in characters."""
+        return None
+
+    def exact_match(self, connection: Connection, table: str, key: str, *, may_alter: bool) -> str | None:
+        """Where the key column ignores case: a comparison that does not, up to its value."""
+        return None
+
+    def code(self, error: BaseException) -> str:
+        return str(error.args[0]) if error.args else ""
+
+    def failure(self, error: DBAPIError) -> Exception:
+        cause = error.orig or error
+        # Later lines repeat the statement or the row.
+        message, code = str(cause).strip().partition("\n")[0], self.code(cause)
+        if error.connection_invalidated or re.match(self.transient, code):
+            return TargetUnavailableError(message)
+        return TargetError(message) if re.match(self.fatal, code) else BatchRefusedError(message)
+
+
+class PostgreSQL(Dialect):
+    transient = "08|40|53|57|58|55P03|25006"
+    fatal = "28|42501|42P01"
+
+    def fold(self, name: str) -> str:
+        return name.encode().lower()[:63].decode("utf-8", "ignore")
+
+    def storable(self, value: str) -> str:
+        return value.replace("\0", "\ufffd")
+
+    def code(self, error: BaseException) -> str:
+        return getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+
+
+class MySQL(Dialect):
+    transient = "(1021|1040|1047|1053|1114|1205|1213|1290|1317|1836|1927|2002|2003|2006|2013)$"
+    fatal = "(1044|1045|1142|1146)$"
+
+    def prepare(self, connection: Connection) -> None:
+        # A longer statement only drops the connection, which would pass for an outage, again and again.
+        self.largest_row = connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar_one() - 64 * 1024
+
+    def fold(self, name: str) -> str:
+        return name[:64].rstrip()
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def byte_size(self, kind: TypeEngine[Any]) -> int | None:
+        sized = re.fullmatch("(TINY|MEDIUM|)(?:TEXT|BLOB)", type(kind).__name__)
+        return {"TINY": 2**8, "": 2**16, "MEDIUM": 2**24}[sized[1]] - 1 if sized else None
+
+    def exact_match(self, connection: Connection, table: str, key: str, *, may_alter: bool) -> str | None:
+        columns = run(connection, f"SHOW FULL COLUMNS FROM {table}").mappings()
+        column = next(each for each in columns if each["Field"] == key)
+        if not (column["Collation"] or "").endswith("_ci"):
+            return None
+        binary = column["Collation"].partition("_")[0] + "_bin"
+        change = f"ALTER TABLE {table} MODIFY {self.quote(key)} {column['Type']} COLLATE {binary} NOT NULL"
+        if may_alter:
+            run(connection, change)
+            return None
+        _warn_of_case(table, key, f"Run: {change}")
+        return f"CONVERT({self.quote(key)} USING utf8mb4) COLLATE utf8mb4_bin = "
+
+
+class SQLite(Dialect):
+    transient = "SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN)"
+    fatal = "SQLITE_(READONLY|CORRUPT|NOTADB|PERM)|no such table"
+
+    def code(self, error: BaseException) -> str:
+        name: str = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+        return str(error) if name == "SQLITE_ERROR" else name
+
+
+class SQLServer(Dialect):
+    fatal = "28|42S02"
+
+    def quote(self, name: str) -> str:
+        return "[" + name.replace("]", "]]") + "]"
+
+    def exact_match(self, connection: Connection, table: str, key: str, *, may_alter: bool) -> str | None:
+        query = "SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(:table) AND name = :key"
+        if "_CI" not in (connection.scalar(sqlalchemy.text(query), {"table": table, "key": key}) or ""):
+            return None
+        _warn_of_case(table, key, "Declare it with COLLATE Latin1_General_BIN2.")
+        return f"{self.quote(key)} COLLATE Latin1_General_BIN2 = "
+
+
+class Oracle(Dialect):
+    transient = "ORA-(00054|00060|01033|01034|01089|0165[2-4]|03113|03114)|DPY-(4011|6005)"
+    fatal = "ORA-(00942|01017|01031)"
+
+    def fold(self, name: str) -> str:
+        return name.upper().encode()[: self._dialect.max_identifier_length].decode("utf-8", "ignore")
+
+
+def dialect_of(engine: Engine) -> Dialect:
+    kinds = {"postgresql": PostgreSQL, "mysql": MySQL, "sqlite": SQLite, "mssql": SQLServer, "oracle": Oracle}
+    return kinds.get(engine.dialect.name.replace("mariadb", "mysql"), Dialect)(engine)
+
+
+def run(connection: Connection, statement: str) -> sqlalchemy.CursorResult[Any]:
+    """A statement just as it is written, whatever `%` or `:` it holds."""
+    return connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
+
+def _warn_of_case(table: str, key: str, remedy: str) -> None:
+    log.warning(
+        "The column %s of %s ignores letter case, so of two URLs that differ only in that, the second is refused. %s",
+        key,
+        table,
+        remedy,
+    )

@@ -1,0 +1,248 @@
+"""Writing documents to a table. Field names come from crawled pages, so none reaches a statement unquoted."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+import sqlalchemy
+from sqlalchemy import Connection
+from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchTableError
+from sqlalchemy.sql import quoted_name
+
+from norconex_py.committers._sql_dialects import QUOTED, create_engine, dialect_of, run, unquoted
+from norconex_py.committers.mapped import HASH_LENGTH, ended_with_hash
+from norconex_py.committers.sql_urls import Database
+from norconex_py.java import strings
+from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
+from norconex_py.model.printable import printable
+
+if TYPE_CHECKING:
+    from norconex_py.committers.sql import SQLCommitter
+
+log = logging.getLogger(__name__)
+
+Fields = dict[str, list[str]]
+
+_FIELD = "{fieldName}"
+# In order: the placeholder as a name of its own; stretches where quotes would not hold; the placeholder within a word.
+_FIELD_PLACES = re.compile(
+    r"""(?P<alone>(?<![\w$])(?:\{fieldName\}|"\{fieldName\}"|`\{fieldName\}`|\[\{fieldName\}\])(?![\w${]))"""
+    rf"""|'[^']*'|{QUOTED}|/\*.*?\*/|--[^\n]*|(?P<tag>\$\w*\$).*?(?P=tag)|\{{fieldName\}}""",
+    re.DOTALL,
+)
+_ESCAPED_BY_DRIVERS = b"\0\n\r\x1a\\'\""
+
+
+def fix_field_name(name: str) -> str:
+    return re.sub(r"\W+", "_", name, flags=re.ASCII).lstrip("0123456789_")
+
+
+class Column(NamedTuple):
+    name: str
+    characters: int | None
+    bytes: int | None
+
+    def cut(self, value: str) -> str:
+        if self.bytes:
+            return value.encode()[: self.bytes].decode("utf-8", "ignore")
+        return strings.left(value, self.characters) if self.characters else value
+
+
+class Table:
+    def __init__(self, options: "SQLCommitter", database: Database) -> None:
+        self._options = options
+        self._name = options.table_name
+        self._columns: dict[str, Column] = {}
+        self._columns_are_fresh = False
+        self._has_warned = False
+        try:
+            self._engine = create_engine(database, options.credentials)
+        except (ArgumentError, ImportError, ValueError) as error:
+            raise TargetError(f"<connectionUrl> cannot be used: {error}") from None
+        self._dialect = dialect_of(self._engine)
+        try:
+            with self._connection() as connection:
+                self._open(connection)
+        except BaseException:
+            self.close()
+            raise
+
+    def write(self, batch: Sequence[tuple[str, str, Fields | None]]) -> dict[str, str]:
+        """Each item is a reference, an id, and fields unless it is a deletion. All rows change in one transaction."""
+        refusals = {}
+        rows: dict[str, dict[str, str] | None] = {}
+        self._columns_are_fresh = False
+        with self._connection() as connection:
+            for reference, key, fields in batch:
+                try:
+                    rows[self._fit_key(key)] = None if fields is None else self._row(connection, key, fields)
+                except BatchRefusedError as error:
+                    refusals[reference] = str(error)
+            if rows:
+                self._replace(connection, rows)
+        return refusals
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            connection = self._engine.connect()
+        except DBAPIError as error:
+            raise TargetUnavailableError(str(error.orig).strip().partition("\n")[0]) from None
+        try:
+            with connection:
+                yield connection
+                connection.commit()
+        except NoSuchTableError:
+            raise TargetError(f"There is no table {self._name}. Create it, or set <createTableSQL>.") from None
+        except DBAPIError as error:
+            raise self._dialect.failure(error) from None
+
+    def _open(self, connection: Connection) -> None:
+        self._dialect.prepare(connection)
+        try:
+            self._read_columns(connection)
+        except NoSuchTableError:
+            if not self._options.create_table_sql:
+                raise
+            if problem := self._change(connection, self._filled(self._options.create_table_sql)):
+                self._explain_missing_table(connection, problem)
+            self._read_columns(connection)
+        if (key := self._column(self._options.primary_key)) is None:
+            raise TargetError(f'The table has no column "{self._options.primary_key}" for the id. Check <primaryKey>.')
+        self._key = key
+        # An empty table that this config describes is ours to mend, even if a run was killed just after making it.
+        any_row = sqlalchemy.select(sqlalchemy.literal(1)).select_from(sqlalchemy.table(quoted_name(self._name, False)))
+        may_alter = bool(self._options.create_table_sql) and connection.scalar(any_row.limit(1)) is None
+        self._exact_match = self._dialect.exact_match(connection, self._name, key.name, may_alter=may_alter)
+
+    def _explain_missing_table(self, connection: Connection, problem: str) -> None:
+        try:
+            self._read_columns(connection)  # Another crawler may have been first.
+        except NoSuchTableError:
+            raise TargetError(f"<createTableSQL> failed: {problem}") from None
+
+    def _read_columns(self, connection: Connection) -> None:
+        parts = re.findall(rf"{QUOTED}|[^.\s]+", self._name)
+        *schema, table = (quoted_name(unquoted(part) or self._dialect.fold(part), True) for part in parts)
+        found = sqlalchemy.inspect(connection).get_columns(table, ".".join(schema) or None)
+        columns = [
+            Column(
+                self._dialect.stored_name(each["name"]),
+                getattr(each["type"], "length", None) if not hasattr(each["type"], "enums") else None,
+                self._dialect.byte_size(each["type"]),
+            )
+            for each in found
+        ]
+        self._columns = {each.name.lower(): each for each in columns} | {each.name: each for each in columns}
+        self._columns_are_fresh = True
+
+    def _column_name(self, field: str) -> str:
+        if self._options.fix_field_names:
+            return self._dialect.fold(fix_field_name(field))
+        return unquoted(field) or self._dialect.fold(field)
+
+    def _column(self, field: str) -> Column | None:
+        name = self._column_name(field)
+        return self._columns.get(name) or self._columns.get(name.lower())
+
+    def _column_for(self, connection: Connection, field: str) -> Column:
+        if self._column(field) is None and not self._columns_are_fresh:
+            self._read_columns(connection)
+        if column := self._column(field):
+            return column
+        name, template = self._column_name(field), self._options.create_field_sql
+        if not template:
+            raise BatchRefusedError(
+                f'The table has no column "{name}". Add it, set <createFieldSQL>, or drop the field with a tagger.'
+            )
+        if not name.isprintable():
+            raise BatchRefusedError(f'"{name}" cannot name a column. Set <fixFieldNames> to true.')
+
+        def with_name(found: re.Match[str]) -> str:
+            word = re.sub(r"\W", "_", name, flags=re.ASCII)
+            return self._dialect.quote(name) if found["alone"] else found[0].replace(_FIELD, word)
+
+        problem = self._change(connection, _FIELD_PLACES.sub(with_name, self._filled(template)))
+        self._read_columns(connection)
+        if (column := self._column(field)) is None:
+            raise BatchRefusedError(f'<createFieldSQL> made no column "{name}": {problem or "check the statement."}')
+        return column
+
+    def _change(self, connection: Connection, statement: str) -> str | None:
+        """Run a user's statement in a transaction of its own, and return why it failed."""
+        try:
+            run(connection, statement)
+            connection.commit()
+        except DBAPIError as error:
+            connection.rollback()
+            if isinstance(failure := self._dialect.failure(error), TargetUnavailableError):
+                raise failure from None
+            return str(failure)
+        log.debug("Ran: %s", printable(statement))
+        return None
+
+    def _filled(self, template: str) -> str:
+        options = self._options
+        values = {
+            "tableName": self._name,
+            "primaryKey": options.primary_key,
+            "targetContentField": options.target_content_field,
+        }
+        return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1]) or found[0], template)
+
+    def _fit_key(self, key: str) -> str:
+        key = self._dialect.storable(key)
+        if not self._options.fix_field_values or (cut := self._key.cut(key)) == key or len(cut) <= HASH_LENGTH:
+            return key
+        return ended_with_hash(key, cut[:-HASH_LENGTH])
+
+    def _row(self, connection: Connection, key: str, fields: Fields) -> dict[str, str]:
+        merged: dict[Column, list[str]] = {}
+        content = None
+        for field, values in fields.items():
+            if not self._column_name(field):
+                self._warn_of_nameless(field)
+                continue
+            column = self._column_for(connection, field)
+            # A page's `ID` or `Content` must not get into the columns of the real ones.
+            if field == self._options.target_content_field:
+                content, merged[column] = column, values
+            elif column != content:
+                merged[column] = merged.get(column, []) + values
+        row = {}
+        for column, values in merged.items():
+            value = self._dialect.storable((self._options.multi_values_joiner or "").join(values))
+            row[column.name] = column.cut(value) if self._options.fix_field_values else value
+        row[self._key.name] = self._fit_key(key)
+        if (limit := self._dialect.largest_row) and sum(map(_size_in_a_statement, row.values())) > limit:
+            raise BatchRefusedError("It is larger than the server's max_allowed_packet.")
+        return row
+
+    def _warn_of_nameless(self, field: str) -> None:
+        if not self._has_warned:
+            log.warning('Fields such as "%s" are left out: nothing of the name remains for a column.', printable(field))
+            self._has_warned = True
+
+    def _replace(self, connection: Connection, rows: dict[str, dict[str, str] | None]) -> None:
+        quote = self._dialect.quote
+        condition = [f"DELETE FROM {self._name} WHERE {quote(self._key.name)} = "]
+        condition += [f" AND {self._exact_match}"] if self._exact_match else []
+        keys = [(key,) * len(condition) for key in sorted(rows)]  # In one order, lest two crawlers deadlock.
+        connection.exec_driver_sql(self._dialect.statement(*condition, ""), keys)
+        alike = defaultdict(list)
+        for row in filter(None, rows.values()):
+            alike[tuple(row)].append(tuple(row.values()))
+        for names, values in alike.items():
+            head = f"INSERT INTO {self._name} ({', '.join(map(quote, names))}) VALUES ("
+            connection.exec_driver_sql(self._dialect.statement(head, *[", "] * (len(names) - 1), ")"), values)
+
+
+def _size_in_a_statement(value: str) -> int:
+    data = value.encode()
+    return 2 * len(data) - len(data.translate(None, _ESCAPED_BY_DRIVERS))

@@ -1,0 +1,230 @@
+"""Elasticsearch and OpenSearch, by the bulk API."""
+
+import base64
+import json
+import logging
+import re
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from norconex_py.committers import elasticsearch_replies as replies
+from norconex_py.committers.json_file import to_json
+from norconex_py.committers.mapped import HASH_LENGTH, MappedCommitter, ended_with_hash
+from norconex_py.committers.remote import Address, RemoteOptions
+from norconex_py.committers.remote_client import Client
+from norconex_py.java.regex import Pattern
+from norconex_py.model.commits import Operation, TargetError
+from norconex_py.model.declare import COMMITTER, component, element
+from norconex_py.model.diagnostics import Problem, Severity
+from norconex_py.model.secrets import Secret
+from norconex_py.model.slots import Crawl
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_NODE = "http://localhost:9200"
+_LONGEST_ID = 512
+_SECONDS_BETWEEN_DISCOVERIES = 300
+_TIMESTAMP = "@timestamp"
+_JSON = {"content-type": "application/json"}
+_INDEX_NAME = re.compile(r'<.+>|(?![-_+]|\.\.?$)[^A-Z\\/*?"<>| ,#:]+')
+_CREATE_ONLY = "A data stream only takes new documents, so this one cannot be {}."
+
+
+def fix_bad_id(text: str) -> str:
+    data = text.encode()
+    if len(data) <= _LONGEST_ID:
+        return text
+    return ended_with_hash(text, data[: _LONGEST_ID - HASH_LENGTH].decode("utf-8", "ignore"))
+
+
+class _Item(NamedTuple):
+    reference: str
+    id: str
+    source: bytes | None
+    """None for a deletion."""
+
+
+@component(COMMITTER + "elasticsearch.ElasticsearchCommitter")
+class ElasticsearchCommitter(RemoteOptions, MappedCommitter):
+    """Sends documents to an index or a data stream of Elasticsearch 7 to 9, or of OpenSearch."""
+
+    nodes: list[str] = element(default_factory=lambda: [_DEFAULT_NODE])
+    """The URLs of the cluster's nodes. They take batches in turn, and stand in for one another."""
+    index_name: str
+    """An index, an alias or a data stream."""
+    type_name: str | None = None
+    """The documents' type. It is sent only to servers that have types: Elasticsearch to 7, and OpenSearch 1."""
+    api_key: Secret | None = None
+    """An API key, in its encoded form or as `ID:KEY`."""
+    ignore_response_errors: bool = False
+    """Refused documents are logged and kept for `commits retry`, but do not fail the run."""
+    discover_nodes: bool = False
+    """Ask the cluster for its nodes every five minutes, and send to those. `nodes` remain as a fall-back."""
+    dot_replacement: str | None = None
+    """Replaces each dot in a field's name, which the server would otherwise read as an object."""
+    json_fields_pattern: Pattern | None = None
+    """The values of fields whose whole name matches are JSON, and are sent as such, not as strings."""
+    fix_bad_ids: bool = False
+    """Shorten an id of over 512 bytes, and end it with a hash of what was cut."""
+    connection_timeout: timedelta = timedelta(seconds=1)
+    """How long to wait for a connection; 0 for no limit."""
+    socket_timeout: timedelta = timedelta(seconds=30)
+    """How long a node may stay silent; 0 for no limit."""
+
+    def __post_init__(self) -> None:
+        if not self.index_name.strip():
+            raise ValueError("<indexName> is empty.")
+        if self.api_key and self.credentials and self.credentials.is_set:
+            raise ValueError("Log in with <apiKey> or with <credentials>, not with both.")
+        self._addresses = [Address.parse(node) for node in self.nodes or [_DEFAULT_NODE]]
+        self._sends_type = bool(self.type_name)
+        self._is_data_stream = False
+        self._next_discovery = 0.0
+
+    def check(self) -> Iterator[Problem]:
+        yield from super().check()
+        if self.json_fields_pattern and re.search(r"[\\|*+?^$()\[{]", str(self.json_fields_pattern)):
+            yield Problem(
+                Severity.NOTICE,
+                "The fields that jsonFieldsPattern matches are sent as JSON. Norconex did so only for a plain name, "
+                "and sent these as strings.",
+                remedy="If it filled this index, use a new index or remove the option.",
+            )
+
+    def location(self, own_folder: Path) -> str:
+        return f"{self.index_name} at {', '.join(map(str, self._addresses))}"
+
+    def identity(self) -> str:
+        return " ".join([self.index_name, *sorted(map(str, self._addresses))])
+
+    def ignores_errors(self) -> bool:
+        return self.ignore_response_errors or super().ignores_errors()
+
+    def start(self, crawl: Crawl) -> None:
+        if not _INDEX_NAME.fullmatch(self.index_name):
+            raise TargetError(
+                "An index's name has no capital, space or \\/*?\"<>|,#: and does not begin with _, - or +."
+            )
+        self._client = Client(self._addresses, self, self._api_authorization())
+        about = self._client.request("GET")
+        # A login that may only write is not told the version, nor is anyone by some hosted services.
+        if not about.ok and about.status not in (403, 404, 405, 501):
+            raise replies.failure(about)
+        if about.ok and about.body.strip() and not about.json():
+            raise TargetError(replies.NOT_A_SEARCH_ENGINE)
+        if self._sends_type and replies.has_no_types(about.json()):
+            self._stop_sending_type()
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
+        if self.discover_nodes and time.monotonic() >= self._next_discovery:
+            self._discover()
+        with self._client.watching(batch, lambda: self._client.request("GET").status < 500):
+            return self._send(batch)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, batch: Sequence[Operation]) -> dict[str, str]:
+        items, refusals = [], {}
+        for operation in batch:
+            try:
+                items.append(self._item(operation))
+            except ValueError as error:
+                refusals[operation.reference] = str(error)
+        if not items:
+            return refusals
+        body = b"".join(map(self._lines, items))
+        reply = self._client.request("POST", "/_bulk", body, {"content-type": "application/x-ndjson"})
+        if self._sends_type and replies.rejects_types(reply):
+            self._stop_sending_type()
+            return self._send(batch)
+        errors = replies.item_errors(reply, len(items))
+        if not self._is_data_stream and any(error.wants_create for error in errors.values()):
+            log.info("%s is a data stream: documents can be added to it, but not updated or deleted.", self.index_name)
+            self._is_data_stream = True
+            return self._send(batch)
+        for position, error in errors.items():
+            item = items[position]
+            if not (self._is_data_stream and error.status == 409):
+                refusals[item.reference] = error.reason
+            elif not self._holds(error.index, item):
+                refusals[item.reference] = _CREATE_ONLY.format("updated")
+        return refusals
+
+    def _item(self, operation: Operation) -> _Item:
+        """Raises ValueError for what the server would refuse, perhaps along with the whole batch."""
+        key = fix_bad_id(self.id_of(operation)) if self.fix_bad_ids else self.id_of(operation)
+        if operation.delete:
+            if self._is_data_stream:
+                raise ValueError(_CREATE_ONLY.format("deleted"))
+            return _Item(operation.reference, key, None)
+        if (size := len(key.encode())) > _LONGEST_ID:
+            raise ValueError(f"Its id is too long: {size} bytes, of at most {_LONGEST_ID}. Set <fixBadIds> to true.")
+        return _Item(operation.reference, key, self._source(operation))
+
+    def _source(self, operation: Operation) -> bytes:
+        fields: dict[str, list[str]] = {}
+        in_json = set()
+        for name, values in self.fields_of(operation).items():
+            sent = name if self.dot_replacement is None else name.replace(".", self.dot_replacement)
+            if sent != "_id":
+                fields.setdefault(sent, []).extend(values)
+                if self.json_fields_pattern and any(map(self.json_fields_pattern.fullmatch, {name, sent})):
+                    in_json.add(sent)
+        if self._is_data_stream and not fields.get(_TIMESTAMP):
+            fields[_TIMESTAMP] = [datetime.now(UTC).isoformat(timespec="milliseconds")]
+        plain = {name: each[0] if len(each) == 1 else each for name, each in fields.items() if name not in in_json}
+        members = [to_json(plain)[1:-1], *(_json_member(name, fields[name]) for name in sorted(in_json))]
+        return b"{%b}" % b",".join(filter(None, members))
+
+    def _lines(self, item: _Item) -> bytes:
+        place = {"_index": self.index_name, **({"_type": self.type_name} if self._sends_type else {}), "_id": item.id}
+        if item.source is None:
+            return to_json({"delete": place}) + b"\n"
+        return b"%b\n%b\n" % (to_json({"create" if self._is_data_stream else "index": place}), item.source)
+
+    def _holds(self, index: str, item: _Item) -> bool:
+        """Whether a conflict is only this very document, sent again after an outage or a crash."""
+        found = self._client.request("POST", f"/{quote(index, safe='')}/_mget", to_json({"ids": [item.id]}), _JSON)
+        if found.status == 429 or found.status >= 500:
+            raise replies.failure(found)
+        held: dict[str, Any] = (found.json().get("docs") or [{}])[0].get("_source", {})
+        sent: dict[str, Any] = json.loads(item.source or b"{}")
+        return bool(held) and held | {_TIMESTAMP: None} == sent | {_TIMESTAMP: None}
+
+    def _stop_sending_type(self) -> None:
+        log.info("typeName has no effect: this server has no types.")
+        self._sends_type = False
+
+    def _discover(self) -> None:
+        reply = self._client.request("GET", "/_nodes/http")
+        self._next_discovery = time.monotonic() + _SECONDS_BETWEEN_DISCOVERIES
+        if not reply.ok:
+            log.warning("The cluster does not list its nodes, so the known ones are used: %s", replies.failure(reply))
+            return
+        first = self._addresses[0]
+        scheme = first.origin.partition(":")[0]
+        self._client.discovered = [
+            Address(f"{scheme}://{host}", authorization=first.authorization) for host in replies.hosts(reply.json())
+        ]
+
+    def _api_authorization(self) -> str | None:
+        if not self.api_key:
+            return None
+        key = self.api_key.reveal().strip()
+        return f"ApiKey {Secret(base64.b64encode(key.encode()).decode()).reveal() if ':' in key else key}"
+
+
+def _json_member(name: str, values: list[str]) -> bytes:
+    """Each value goes as it was written, so that no number is rounded, once it is known to be one JSON value."""
+    for value in values:
+        try:
+            json.loads(value, parse_int=str, parse_constant=int)  # `int` fails on NaN and Infinity, as it should.
+        except (ValueError, RecursionError):
+            raise ValueError(f'The field "{name}" matches jsonFieldsPattern, but "{value[:80]}" is not JSON.') from None
+    text = re.sub(r"[\r\n]", " ", ",".join(values))
+    return to_json(name) + b":" + (text if len(values) == 1 else f"[{text}]").encode()

@@ -1,0 +1,97 @@
+"""What the replies of Elasticsearch and OpenSearch mean."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from norconex_py.committers.remote_client import OverwhelmedError, Reply, ServerFaultError
+from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
+
+NOT_A_SEARCH_ENGINE = "The reply is not that of Elasticsearch or OpenSearch. Check <nodes>."
+
+_OF_THE_INDEX = (
+    "index_closed_exception",
+    "index_not_found_exception",
+    "invalid_index_name_exception",
+    "security_exception",
+)
+_PRESSURE = re.compile(r"coordinating_operation_bytes=(\d+).*?max_coordinating\w*_bytes=(\d+)")
+
+
+class ItemError(NamedTuple):
+    status: int
+    reason: str
+    index: str
+
+    @property
+    def wants_create(self) -> bool:
+        return "only write ops with an op_type of create" in self.reason
+
+
+def failure(reply: Reply) -> Exception:
+    """The error for a request that failed as a whole."""
+    reason = _reason(reply.json().get("error"))
+    if reply.status == 429:
+        # The server limits the bytes in flight. No amount of waiting lets in a request that exceeds them alone.
+        if (sizes := _PRESSURE.search(reason)) and int(sizes[1]) > int(sizes[2]):
+            return BatchRefusedError(f"It is too large for the server's memory: {reason}")
+        if reason.startswith("circuit_breaking_exception"):
+            return OverwhelmedError(f"HTTP 429: {reason}")
+    if reason.startswith("cluster_block_exception"):
+        return TargetUnavailableError(reason)
+    return reply.failure(reason)
+
+
+def item_errors(reply: Reply, count: int) -> dict[int, ItemError]:
+    """The refused items of a bulk request, by position. Raises for a failure that is no fault of a document."""
+    if not reply.ok:
+        raise failure(reply)
+    answer = reply.json()
+    if answer.get("errors") is False:
+        return {}
+    if len(answer.get("items") or ()) != count:
+        raise TargetError(NOT_A_SEARCH_ENGINE)
+    errors = {}
+    for position, item in enumerate(answer["items"]):
+        [(action, result)] = item.items()
+        reason, status = _reason(result.get("error")), result.get("status", 400)
+        if not reason or (action == "delete" and status == 404):
+            continue
+        if status == 500:
+            raise ServerFaultError(reason)
+        if status == 429 or status > 500 or reason.startswith("cluster_block_exception"):
+            raise TargetUnavailableError(reason)
+        if reason.startswith(_OF_THE_INDEX) or "no write index is defined" in reason:
+            raise TargetError(reason)
+        errors[position] = ItemError(status, reason, result.get("_index", ""))
+    return errors
+
+
+def rejects_types(reply: Reply) -> bool:
+    return reply.status == 400 and b"unknown parameter [_type]" in reply.body
+
+
+def has_no_types(about: dict[str, Any]) -> bool:
+    """From the reply to `GET /`. False if that does not say."""
+    version = about.get("version")
+    if not isinstance(version, dict) or not (major := re.match(r"\d+", str(version.get("number")))):
+        return False
+    return int(major[0]) >= (2 if version.get("distribution") == "opensearch" else 8)
+
+
+def hosts(listing: dict[str, Any]) -> Iterator[str]:
+    """`HOST:PORT` of each node in `_nodes/http`, less those that only manage the cluster."""
+    for node in listing.get("nodes", {}).values():
+        roles = set(node.get("roles", ()))
+        if "http" in node and not (roles and roles <= {"master", "cluster_manager", "voting_only"}):
+            # `NAME/IP:PORT` or `IP:PORT`. A certificate is more likely to bear the name.
+            name, _, address = node["http"]["publish_address"].rpartition("/")
+            yield f"{name}:{address.rpartition(':')[2]}" if name else address
+
+
+def _reason(error: object) -> str:
+    causes = []
+    while isinstance(error, dict):
+        causes.append(": ".join(str(error[key]) for key in ("type", "reason") if error.get(key)))
+        error = error.get("caused_by")
+    return ", caused by ".join([*causes, str(error)] if error else causes)

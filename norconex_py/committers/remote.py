@@ -1,0 +1,77 @@
+"""The options of committers that speak HTTP."""
+
+import base64
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple, Self
+from urllib.parse import unquote, urlsplit
+
+from norconex_py.fetch.options import ConnectionOptions, Header, ProxySettings
+from norconex_py.model.credentials import Credentials
+from norconex_py.model.declare import element, items, settings
+from norconex_py.model.diagnostics import Problem
+from norconex_py.model.secrets import Secret
+
+
+class Address(NamedTuple):
+    """A server's URL, taken apart so that no login in it is ever shown."""
+
+    origin: str
+    path: str = ""
+    query: str = ""
+    authorization: Secret | None = None
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        """With no scheme it is http."""
+        shown = re.sub(r"[^/]*@|\?.*", "", url)
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or re.search(r"\s", url):
+            raise ValueError(
+                f'"{shown}" is not the URL of a server. Write it as http://HOST:PORT or https://HOST:PORT.'
+            )
+        login = None
+        if parts.username is not None:
+            password = Secret(unquote(parts.password or ""))
+            token = Secret(base64.b64encode(f"{unquote(parts.username)}:{password.reveal()}".encode()).decode())
+            login = Secret(f"Basic {token.reveal()}")
+        return cls(f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}", parts.path, parts.query, login)
+
+    def __str__(self) -> str:
+        return self.origin + self.path.rstrip("/")
+
+
+@settings
+class RemoteOptions:
+    credentials: Credentials | None = None
+    """For basic authentication."""
+    headers: list[Header] = items("header", within="headers", default_factory=list)
+    """Sent with every request, such as an `Authorization` header with a bearer token."""
+    connection_timeout: timedelta = timedelta(seconds=15)
+    """How long to wait for a connection; 0 for no limit."""
+    socket_timeout: timedelta = timedelta(minutes=2)
+    """How long the server may stay silent; 0 for no limit."""
+    trusted_certificates: Path | None = None
+    """A PEM file of authorities to trust beside the system's and Mozilla's."""
+    client_certificate: Path | None = None
+    """A PEM file with a certificate and its unencrypted key, for servers that ask for one."""
+    trust_all_ssl_certificates: bool = element("trustAllSSLCertificates", default=False)
+    """Accept any certificate."""
+    proxy_settings: ProxySettings | None = None
+    """A proxy. Those named in environment variables are not used."""
+
+    def tls_options(self) -> ConnectionOptions:
+        return ConnectionOptions(
+            trusted_certificates=self.trusted_certificates,
+            client_certificate=self.client_certificate,
+            trust_all_ssl_certificates=self.trust_all_ssl_certificates,
+        )
+
+    def check(self) -> Iterator[Problem]:
+        return self.tls_options().check()

@@ -1,0 +1,195 @@
+"""HTTP to one of several equal servers, with their failures put in the outbox's terms."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from norconex_py.committers.remote import Address, RemoteOptions
+from norconex_py.fetch.options import seconds
+from norconex_py.model.commits import BatchRefusedError, Operation, TargetError, TargetUnavailableError
+from norconex_py.model.credentials import basic_authorization
+from norconex_py.version import VERSION
+
+if TYPE_CHECKING:
+    import urllib3
+
+log = logging.getLogger(__name__)
+
+_LARGEST_REPLY = 64 * 1024 * 1024
+_LONGEST_EXCERPT = 300
+_SECONDS_SHUNNED = 60
+_STRIKES = 3
+
+
+class OverwhelmedError(TargetUnavailableError):
+    """The server was reached, and a smaller batch might get through."""
+
+
+class ServerFaultError(OverwhelmedError):
+    """An internal error, which the server's state may have caused, or one document."""
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def json(self) -> dict[str, Any]:
+        """Empty unless the body is a JSON object."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := json.loads(self.body), dict):
+                return value
+        return {}
+
+    def failure(self, reason: str | None = None) -> Exception:
+        """What this status means for a batch."""
+        excerpt = "" if self.body.lstrip().startswith(b"<") else self.body[:_LONGEST_EXCERPT].decode("utf-8", "replace")
+        message = f"HTTP {self.status}: {reason or excerpt}".strip(": \r\n")
+        if self.status in (401, 403, 407):
+            return TargetError(f"The login is missing, wrong, or lacks a permission ({message}).")
+        if 300 <= self.status < 400:
+            elsewhere = self.headers.get("Location", "another URL").partition("?")[0]
+            return TargetError(f"It redirects to {elsewhere} (HTTP {self.status}). Configure the final URL.")
+        if self.status in (404, 405, 410, 415, 501):
+            return TargetError(f"Nothing at this URL takes documents ({message}).")
+        if self.status in (408, 425, 429) or self.status >= 500:
+            kind = {500: ServerFaultError, 504: OverwhelmedError}.get(self.status, TargetUnavailableError)
+            return kind(message, self._retry_after())
+        return BatchRefusedError(f"It is too large ({message})." if self.status == 413 else message)
+
+    def _retry_after(self) -> float | None:
+        from email.utils import parsedate_to_datetime
+
+        text = self.headers.get("Retry-After", "").strip()
+        with suppress(ValueError, OverflowError):
+            return float(text) if text.isdecimal() else max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+        return None
+
+
+class Client:
+    """Takes the servers in turn. One that has failed is tried last for a minute."""
+
+    def __init__(self, addresses: Sequence[Address], options: RemoteOptions, authorization: str | None = None) -> None:
+        self.discovered: list[Address] = []
+        """These are preferred to the configured addresses."""
+        self._configured = list(addresses)
+        self._headers = {"user-agent": f"norconex-py/{VERSION}"}
+        if options.credentials and options.credentials.is_set:
+            self._headers["authorization"] = basic_authorization(options.credentials)
+        if authorization:
+            self._headers["authorization"] = authorization
+        self._headers |= {header.name.strip().lower(): " ".join(header.value.split()) for header in options.headers}
+        self._pool = _pool(options, secure=any(each.origin.startswith("https:") for each in addresses))
+        self._shunned_until: dict[Address, float] = {}
+        self._turn = 0
+        self._suspect: list[str] = []
+        self._strikes = 0
+
+    def request(
+        self, method: str, path: str = "", body: bytes | None = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        """The first reply from a server that is in working order, or else the last failure."""
+        *others, last = self._in_turn()
+        for address in others:
+            try:
+                reply = self._ask(address, method, path, body, headers)
+                if reply.status not in (404, 502, 503, 504):
+                    return reply
+                problem = f"{address} answers HTTP {reply.status}."
+            except TargetError as error:
+                problem = str(error)
+            log.warning("%s Trying another server.", problem)
+            self._shunned_until[address] = time.monotonic() + _SECONDS_SHUNNED
+        return self._ask(last, method, path, body, headers)
+
+    @contextmanager
+    def watching(self, batch: Sequence[Operation], is_healthy: Callable[[], bool]) -> Iterator[None]:
+        """Keeps a batch that the server can never take from holding up all others as an endless outage."""
+        references = [each.reference for each in batch]
+        strikes = self._strikes if references == self._suspect else 0
+        self._suspect, self._strikes = references, 0
+        try:
+            yield
+        except OverwhelmedError as error:
+            self._strikes = strikes + 1
+            if self._strikes >= _STRIKES and (len(batch) > 1 or isinstance(error, ServerFaultError)) and is_healthy():
+                raise BatchRefusedError(str(error)) from None
+            raise
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def _in_turn(self) -> list[Address]:
+        self._turn += 1
+        ordered = []
+        for group in filter(None, (self.discovered, self._configured)):
+            first = (self._turn - 1) % len(group)
+            ordered += group[first:] + group[:first]
+        now = time.monotonic()
+        return sorted(dict.fromkeys(ordered), key=lambda each: max(self._shunned_until.get(each, 0), now))
+
+    def _ask(
+        self, address: Address, method: str, path: str, body: bytes | None, headers: Mapping[str, str] | None
+    ) -> Reply:
+        from urllib3.exceptions import HTTPError
+
+        url = str(address) + path if path else address.origin + (address.path or "/")
+        if address.query:
+            url += ("&" if "?" in url else "?") + address.query
+        login = {"authorization": address.authorization.reveal()} if address.authorization else {}
+        sent = {**login, **(headers or {}), **self._headers}
+        try:
+            with self._pool.urlopen(method, url, redirect=False, body=body, headers=sent, preload_content=False) as got:
+                data = got.read(_LARGEST_REPLY) + got.read(1)
+                if len(data) > _LARGEST_REPLY:
+                    raise TargetError(f"{address.origin} answered with more than 64 MB. Check the URL.")
+                return Reply(got.status, got.headers, data)
+        except (HTTPError, OSError) as error:
+            raise _network_failure(address, error) from None
+
+
+def _pool(options: RemoteOptions, *, secure: bool) -> "urllib3.PoolManager":
+    import urllib3
+
+    from norconex_py.fetch._tls import tls_context
+
+    timeout = urllib3.Timeout(connect=seconds(options.connection_timeout), read=seconds(options.socket_timeout))
+    context = tls_context(options.tls_options()) if secure else None
+    settings: dict[str, Any] = {"timeout": timeout, "retries": False, "ssl_context": context, "num_pools": 100}
+    if options.trust_all_ssl_certificates:
+        settings["cert_reqs"] = "CERT_NONE"
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    proxy = options.proxy_settings
+    if not (proxy and proxy.url):
+        return urllib3.PoolManager(**settings)
+    if proxy.credentials and proxy.credentials.is_set:
+        settings["proxy_headers"] = {"Proxy-Authorization": basic_authorization(proxy.credentials)}
+    return urllib3.ProxyManager(proxy.url, **settings)
+
+
+def _network_failure(address: Address, error: BaseException) -> TargetError:
+    import ssl
+
+    from urllib3.exceptions import ProxyError, ReadTimeoutError
+
+    if isinstance(error, ReadTimeoutError):
+        return OverwhelmedError(f"{address.origin} did not answer in time.")
+    server = f"The proxy to {address.origin}" if isinstance(error, ProxyError) else address.origin
+    while cause := error.__cause__ or next((each for each in error.args if isinstance(each, Exception)), None):
+        error = cause
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return TargetError(
+            f"The certificate of {address.origin} is not trusted: {error.verify_message.rstrip('.')}. "
+            "Check the host name, or name its authority in <trustedCertificates>."
+        )
+    reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+    if isinstance(error, ConnectionResetError) and address.origin.startswith("http:"):
+        reason += ". If that is always so, it may want https"
+    return TargetUnavailableError(f"{server} cannot be reached: {reason}.")

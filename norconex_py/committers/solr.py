@@ -1,0 +1,126 @@
+"""Solr, by JSON update commands."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+from norconex_py.committers.json_file import to_json
+from norconex_py.committers.mapped import MappedCommitter
+from norconex_py.committers.remote import Address, RemoteOptions
+from norconex_py.committers.remote_client import Client, Reply
+from norconex_py.fetch.options import NamedValue
+from norconex_py.model.commits import Operation, TargetError, TargetUnavailableError
+from norconex_py.model.declare import COMMITTER, component, element, items
+from norconex_py.model.slots import Crawl
+
+_COMMITTING = ("commit", "softCommit", "optimize", "expungeDeletes", "prepareCommit", "rollback")
+_NO_CORE = "There is no such core or collection"
+_NO_DOCUMENT = "norconex-py:no-such-document"
+
+
+class SolrClientType(Enum):
+    HTTP = "HttpSolrClient"
+    HTTP2 = "Http2SolrClient"
+    CONCURRENT_UPDATE = "ConcurrentUpdateSolrClient"
+    CONCURRENT_UPDATE_HTTP2 = "ConcurrentUpdateHttp2SolrClient"
+    LB_HTTP = "LBHttpSolrClient"
+    LB_HTTP2 = "LBHttp2SolrClient"
+    CLOUD = "CloudSolrClient"
+
+
+@component(COMMITTER + "solr.SolrCommitter")
+class SolrCommitter(RemoteOptions, MappedCommitter):
+    """Sends documents to a Solr core or a SolrCloud collection."""
+
+    solr_client_type: SolrClientType | None = SolrClientType.HTTP
+    """`CloudSolrClient` adds the `collection` parameter to each URL's path. All types send one batch at a time, over
+    HTTP/1.1, and wait for Solr's verdict."""
+    solr_url: str = element("solrURL")
+    """The URL of a core or a collection. Several, between commas or spaces, take batches in turn and stand in for one
+    another."""
+    solr_commit_disabled: bool = False
+    """Do not end each batch with a hard commit. Solr's `autoCommit` or a `commitWithin` parameter must then do it."""
+    solr_update_url_params: list[NamedValue] = items("param", within="solrUpdateURLParams", default_factory=list)
+    """Parameters of every update request, such as `update.chain`, `commitWithin` or `collection`."""
+    target_id_field: str | None = "id"
+    """The field that gets the id: the schema's `uniqueKey`."""
+
+    def __post_init__(self) -> None:
+        self._params = {each.name: each.value for each in self.solr_update_url_params}
+        urls = re.findall(r"[^\s,]+", self.solr_url)
+        if not urls:
+            raise ValueError("<solrURL> is empty.")
+        cloud = self.solr_client_type is SolrClientType.CLOUD
+        if cloud and not urls[0].lower().startswith("http"):
+            raise ValueError(
+                "<solrURL> names ZooKeeper hosts, which are not supported. Name one or more Solr nodes instead, as "
+                f"http://HOST:8983/solr/{self._params.get('collection') or 'COLLECTION'}: any node routes a document "
+                "to its shard."
+            )
+        self._addresses = [Address.parse(url) for url in urls]
+        if cloud and (collection := quote(self._params.pop("collection", ""), safe=",")):
+            self._addresses = [_within(address, collection) for address in self._addresses]
+
+    def location(self, own_folder: Path) -> str:
+        return ", ".join(map(str, self._addresses))
+
+    def identity(self) -> str:
+        return " ".join([*sorted(map(str, self._addresses)), self._params.get("collection", "")]).strip()
+
+    def start(self, crawl: Crawl) -> None:
+        self._client = Client(self._addresses, self)
+        reply = self._probe(b"{}")
+        if reply.status in (404, 405):
+            raise TargetError(f"{_NO_CORE}. Write <solrURL> as http://HOST:8983/solr/NAME.")
+        _refusals(reply)
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
+        # SolrCloud's tolerant update chains can drop a document and report nothing, unless they tolerate no error.
+        params = {"maxErrors": "0", **({} if self.solr_commit_disabled else {"commit": "true"}), **self._params}
+        with self._client.watching(batch, self._takes_updates):
+            refusals = _refusals(self._update(b"{%b}" % b",".join(map(self._command, batch)), params))
+        return {each.reference: refusals[self.id_of(each)] for each in batch if self.id_of(each) in refusals}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _command(self, operation: Operation) -> bytes:
+        if operation.delete:
+            return b'"delete":' + to_json({"id": self.id_of(operation)})
+        fields = self.fields_of(operation)
+        if self.target_id_field:
+            fields.set(self.target_id_field, self.id_of(operation))
+        document = {name: values[0] if len(values) == 1 else values for name, values in fields.items() if values}
+        return b'"add":' + to_json({"doc": document})
+
+    def _takes_updates(self) -> bool:
+        return self._probe(to_json({"delete": {"id": _NO_DOCUMENT}})).ok
+
+    def _probe(self, body: bytes) -> Reply:
+        return self._update(body, {name: value for name, value in self._params.items() if name not in _COMMITTING})
+
+    def _update(self, body: bytes, params: dict[str, str]) -> Reply:
+        path = f"/update?{urlencode(params | {'wt': 'json'})}"
+        return self._client.request("POST", path, body, {"content-type": "application/json; charset=utf-8"})
+
+
+def _within(address: Address, collection: str) -> Address:
+    path = address.path.rstrip("/") or "/solr"
+    is_named = path.endswith(f"/{collection}") and path != "/solr"
+    return address._replace(path=path if is_named else f"{path}/{collection}")
+
+
+def _refusals(reply: Reply) -> dict[str, str]:
+    """Reasons by id. Where Solr stops at a bad document it may have taken any of the others, so that raises."""
+    if reply.status in (404, 405):
+        raise TargetUnavailableError(f"{_NO_CORE} at present (HTTP {reply.status}).")  # As while Solr starts.
+    answer = reply.json()
+    if not reply.ok:
+        error = answer.get("error")
+        raise reply.failure(error.get("msg") or error.get("trace") if isinstance(error, dict) else None)
+    header = answer.get("responseHeader", {})
+    if not reply.body.lstrip().startswith(b"{") or header.get("status", 0) != 0:
+        raise TargetError("The reply is not that of Solr. Write <solrURL> as http://HOST:8983/solr/NAME.")
+    return {error["id"]: error["message"] for error in header.get("errors", ())}

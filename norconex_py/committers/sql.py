@@ -1,0 +1,98 @@
+"""A table in an SQL database."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from norconex_py.committers.mapped import MappedCommitter
+from norconex_py.committers.sql_urls import read_url
+from norconex_py.fetch.options import NamedValue
+from norconex_py.model.commits import Operation
+from norconex_py.model.credentials import Credentials
+from norconex_py.model.declare import COMMITTER, component, element, items
+from norconex_py.model.diagnostics import Problem, Severity
+from norconex_py.model.extras import check_extra
+from norconex_py.model.slots import Crawl
+
+_NO_JDBC = "the driver is chosen by connectionUrl."
+
+
+@component(COMMITTER + "sql.SQLCommitter")
+class SQLCommitter(MappedCommitter):
+    """Keeps a row for each document, with a column for each field, in PostgreSQL, MySQL, MariaDB, SQLite, SQL Server
+    or Oracle."""
+
+    connection_url: str
+    """A JDBC URL, such as `jdbc:postgresql://HOST/DATABASE`, or an SQLAlchemy URL."""
+    driver_class: str | None = element(default=None, no_effect=_NO_JDBC)
+    driver_path: str | None = element(default=None, no_effect=_NO_JDBC)
+    credentials: Credentials | None = None
+    """The login, unless the URL or a property gives it."""
+    properties: list[NamedValue] = items("property", within="properties", default_factory=list)
+    """Connection properties, as the URL could give them."""
+    table_name: str
+    """The table, as SQL would name it: with its schema or in quotes if need be."""
+    primary_key: str
+    """The column that gets the id."""
+    create_table_sql: str | None = element("createTableSQL", default=None)
+    """Runs if there is no such table. It may hold `{tableName}`, `{primaryKey}` and `{targetContentField}`."""
+    create_field_sql: str | None = element("createFieldSQL", default=None)
+    """Runs for each field that has no column, with `{fieldName}` too. Without it, such a document is refused."""
+    multi_values_joiner: str | None = "|"
+    """Stands between the values of one field."""
+    fix_field_names: bool = False
+    """Turn each run of characters outside `A-Za-z0-9_` into one `_`, then drop leading digits and underscores."""
+    fix_field_values: bool = False
+    """Cut each value to its column's size. An id that is cut ends with a hash, so that it stays unique."""
+    overwrite_target_fields: bool = False
+    """Put the id and the content in their columns even if the document has fields of those names, as 2.x does."""
+
+    def __post_init__(self) -> None:
+        for tag, value in (("tableName", self.table_name), ("primaryKey", self.primary_key)):
+            if not value.strip():
+                raise ValueError(f"<{tag}> is empty.")
+        self._database = read_url(self.connection_url, {each.name: each.value for each in self.properties})
+
+    def check(self) -> Iterator[Problem]:
+        driver = self._database.driver
+        missing = [
+            problem
+            for module in (driver.module, "sqlalchemy")
+            for problem in check_extra(driver.extra, module, "This SQLCommitter")
+        ]
+        yield from missing[:1]
+        if unused := self._database.unused:
+            yield Problem(Severity.NOTICE, f"These JDBC properties have no effect: {', '.join(unused)}.")
+
+    def location(self, own_folder: Path) -> str:
+        return f"{self.table_name} in {self._database.shown}"
+
+    def identity(self) -> str:
+        return f"{self.table_name} {self._database.shown}"
+
+    def id_fields(self) -> Sequence[str]:
+        return [*super().id_fields(), *([] if self.overwrite_target_fields else [self.primary_key])]
+
+    def start(self, crawl: Crawl) -> None:
+        from norconex_py.committers._sql_table import Table
+
+        self._table = Table(self, self._database)
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
+        return self._table.write([(each.reference, self._key(each), self._fields(each)) for each in batch])
+
+    def close(self) -> None:
+        self._table.close()
+
+    def _key(self, operation: Operation) -> str:
+        own = [] if self.overwrite_target_fields else operation.metadata.get(self.primary_key)
+        return (self.multi_values_joiner or "").join(own) or self.id_of(operation)
+
+    def _fields(self, operation: Operation) -> dict[str, list[str]] | None:
+        if operation.delete:
+            return None
+        fields, content = self.fields_of(operation), self.target_content_field
+        if content and not self.overwrite_target_fields and (own := operation.metadata.get(content)):
+            fields.set(content, *own)
+        # Under the very name that was configured, even where names ignore case.
+        first = {content: fields.remove(content)} if content else {}
+        return first | dict(fields.items())

@@ -1,0 +1,85 @@
+"""Batches as JSON, posted to any URL."""
+
+import base64
+import hashlib
+import hmac
+import time
+import uuid
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+
+from norconex_py.committers.base import BatchCommitter
+from norconex_py.committers.json_file import document_of, to_json
+from norconex_py.committers.remote import Address, RemoteOptions
+from norconex_py.committers.remote_client import Client
+from norconex_py.model.commits import Operation
+from norconex_py.model.declare import OURS, component
+from norconex_py.model.secrets import Secret
+from norconex_py.model.slots import Crawl
+
+_ENCODED = "whsec_"
+
+
+class BodyFormat(Enum):
+    JSON = "json"
+    JSON_LINES = "jsonLines"
+
+
+@component(OURS + "WebhookCommitter")
+class WebhookCommitter(RemoteOptions, BatchCommitter):
+    """Posts each batch to a URL. An operation has `action`, `reference`, `metadata` and, if an upsert, `content`."""
+
+    url: str
+    """Where to post. Its path and query may hold a token, so messages leave them out."""
+    format: BodyFormat = BodyFormat.JSON
+    """`json` is one object with a list of `operations`; `jsonLines` is one operation a line."""
+    signing_secret: Secret | None = None
+    """Signs each request with HMAC-SHA256. One that begins with `whsec_` is in Base64."""
+
+    def __post_init__(self) -> None:
+        self._address = Address.parse(self.url)
+        secret = self.signing_secret.reveal() if self.signing_secret else ""
+        try:
+            encoded = secret.removeprefix(_ENCODED)
+            self._key = secret.encode() if encoded == secret else base64.b64decode(encoded + "==")
+        except ValueError:
+            raise ValueError(f"What follows {_ENCODED} in <signingSecret> is not Base64.") from None
+        self._last_digest, self._last_id = b"", ""
+
+    def location(self, own_folder: Path) -> str:
+        return self._address.origin
+
+    def identity(self) -> str:
+        return f"{self._address.origin} {hashlib.sha256(self._address.path.encode()).hexdigest()[:10]}"
+
+    def start(self, crawl: Crawl) -> None:
+        self._client = Client([self._address], self)
+        self._client.request("HEAD")  # Receivers know only POST, so any answer will do.
+
+    def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
+        entries = [{"action": "delete" if each.delete else "upsert", **document_of(each)} for each in batch]
+        if self.format is BodyFormat.JSON:
+            body, kind = to_json({"operations": entries}), "application/json"
+        else:
+            body, kind = b"".join(to_json(entry) + b"\n" for entry in entries), "application/x-ndjson"
+        reply = self._client.request("POST", body=body, headers={"content-type": kind, **self._envelope(body)})
+        if not reply.ok:
+            raise reply.failure()
+        self._last_digest = b""
+        refused = reply.json().get("refused")
+        return {reference: str(why) for reference, why in refused.items()} if isinstance(refused, dict) else {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _envelope(self, body: bytes) -> dict[str, str]:
+        # A retry keeps its id. The same body later on is news: a page may change, and change back.
+        if (digest := hashlib.sha256(body).digest()) != self._last_digest:
+            self._last_digest, self._last_id = digest, f"msg_{uuid.uuid4().hex}"
+        now = str(int(time.time()))
+        headers = {"webhook-id": self._last_id, "webhook-timestamp": now}
+        if self._key:
+            signature = hmac.digest(self._key, f"{self._last_id}.{now}.".encode() + body, "sha256")
+            headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
+        return headers

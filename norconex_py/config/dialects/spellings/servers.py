@@ -1,0 +1,83 @@
+"""2.x's options for the Elasticsearch, Solr and SQL committers."""
+
+import re
+
+from norconex_py.config.dialects.rules import Edit, rewrites
+from norconex_py.config.dialects.spellings.committers import OLD_QUEUE, nest_queue
+from norconex_py.config.dialects.spellings.credentials import flat_credentials, nest_credentials
+from norconex_py.model.declare import COMMITTER
+from norconex_py.model.tree import Node
+
+_COMMON = (
+    f"{OLD_QUEUE} {flat_credentials()} sourceReferenceField sourceReferenceField/@keep sourceContentField/@keep "
+    "targetReferenceField"
+)
+_SOLR_CLIENTS = re.compile(r"(?:(?:lb)?http2?|concurrentupdate(?:http2)?|cloud)(?:solrclient)?", re.IGNORECASE)
+
+
+def _common(node: Node, edit: Edit) -> None:
+    nest_queue(node, edit)
+    nest_credentials(node, edit)
+    edit.rename_children(node, "sourceReferenceField", "sourceIdField")
+    for source, keep in (("sourceIdField", "keepSourceIdField"), ("sourceContentField", "keepSourceContentField")):
+        if (child := node.find(source)) and edit.take_flag(child, "keep", f"<{keep}>"):
+            node.ensure(keep).text = "true"
+    if edit.generation == 2:
+        _default_if_blank(node, "targetContentField", "content")
+
+
+def _default_if_blank(node: Node, tag: str, text: str) -> None:
+    if (child := node.find(tag)) and not child.text:
+        child.text = text
+
+
+def _drop(node: Node, edit: Edit, tag: str, why: str) -> None:
+    for child in node.find_all(tag):
+        node.remove(child)
+        edit.no_effect(child, f"<{tag}>", why)
+
+
+@rewrites(
+    COMMITTER + "elasticsearch.ElasticsearchCommitter", accepts=f"{_COMMON} clusterName clusterHosts maxRetryTimeout"
+)
+def elasticsearch_committer(node: Node, edit: Edit) -> None:
+    _common(node, edit)
+    _drop(node, edit, "clusterName", "a cluster is found by <nodes>.")
+    _drop(node, edit, "clusterHosts", "a cluster is found by <nodes>, which are HTTP URLs.")
+    _drop(node, edit, "maxRetryTimeout", "retries are limited by <maxRetries>.")
+    for target in node.find_all("targetReferenceField"):
+        node.remove(target)
+        if target.text:
+            edit.error(target, "<targetReferenceField> cannot be set: the id always goes to _id.", "Remove it.")
+    # 2.x looks for the id's field only after it has replaced the dots, so it never drops a dotted one.
+    if edit.generation == 2 and node.find_text("dotReplacement") and "." in (node.find_text("sourceIdField") or ""):
+        node.ensure("keepSourceIdField").text = "true"
+
+
+@rewrites(COMMITTER + "solr.SolrCommitter", accepts=_COMMON)
+def solr_committer(node: Node, edit: Edit) -> None:
+    _common(node, edit)
+    edit.rename_children(node, "targetReferenceField", "targetIdField")
+    if edit.generation == 2:
+        _default_if_blank(node, "targetIdField", "id")
+        kind = node.find_text("solrClientType")
+        if kind and not _SOLR_CLIENTS.fullmatch(kind.replace("_", "")):
+            _drop(node, edit, "solrClientType", f'there is no type "{kind}", so HttpSolrClient is used.')
+
+
+@rewrites(COMMITTER + "sql.SQLCommitter", accepts=f"{_COMMON} properties/property/@key")
+def sql_committer(node: Node, edit: Edit) -> None:
+    _common(node, edit)
+    edit.rename_children(node, "targetReferenceField", "primaryKey")
+    for properties in node.find_all("properties"):
+        for each in properties.find_all("property"):
+            edit.rename_attribute(each, "key", "name")
+    for statement in node.find_all("createTableSQL") + node.find_all("createFieldSQL"):
+        if statement.text:
+            text = statement.text.replace("{targetReferenceField}", "{primaryKey}")
+            statement.text = re.sub(r"\$(?=\{(?:tableName|primaryKey|targetContentField|fieldName)\})", "", text)
+    if edit.generation == 2:
+        node.ensure("primaryKey")
+        _default_if_blank(node, "primaryKey", "id")
+        overwrite = node.ensure("overwriteTargetFields")
+        overwrite.text = overwrite.text or "true"
