@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from norconex_py.config.publishing.reference import reference_pages
-from norconex_py.config.publishing.xsd import collector_schema, nutch_schema
+from norconex_py.config.publishing.xsd import collector_schema, nutch_schema, settings_schema
 
 
 def generated_files() -> dict[str, str]:
@@ -13,6 +13,7 @@ def generated_files() -> dict[str, str]:
         "schemas/httpcollector-1.1.xsd": collector_schema(by_class=True),
         "schemas/httpcollector.xsd": collector_schema(by_class=False),
         "schemas/nutch.xsd": nutch_schema(),
+        "schemas/settings.xsd": settings_schema(),
         **{f"docs/reference/{name}": text for name, text in reference_pages().items()},
     }
 

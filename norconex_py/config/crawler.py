@@ -5,6 +5,7 @@ from enum import Enum
 from pathlib import Path
 
 from norconex_py.config.pages import PageConfig
+from norconex_py.config.traps import DomainTraps
 from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.fetch.chain import HttpFetchers
 from norconex_py.model.declare import DataSize, attribute, element, items, settings
@@ -66,6 +67,8 @@ class CrawlerConfig(PageConfig):
     """End a run after this long."""
     max_redirect_hops: int = 20
     """The longest chain of redirects and canonical links."""
+    crawler_traps: list[DomainTraps] = items("crawlerTraps", default_factory=list)
+    """Crawler traps for a domain, on top of the global ones."""
     work_dir: Path | None = None
     """Overrides the collector's."""
     delay: DelayResolver | None = element(default_factory=GenericDelayResolver)

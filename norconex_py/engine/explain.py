@@ -20,6 +20,7 @@ from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore, KnownPages
 from norconex_py.store.outbox import undelivered
 from norconex_py.store.urls import UrlRecord
+from norconex_py.traps.watch import TrapWatch
 from norconex_py.urls.address import site_of
 
 _LONGEST_PATH = 200
@@ -146,6 +147,8 @@ def _never_seen(store: CrawlStore | None, config: CrawlerConfig, screen: Screen,
     answer = Explanation(config.id, candidate.url)
     if verdict := candidate.refusal or _out_of_scope(config, screen, candidate.url):
         answer.take(verdict)
+    elif trap := TrapWatch(config.crawler_traps).load().first(candidate.url):
+        answer.take(verdict := trap.verdict)
     run = store.runs.latest() if store else None
     if store is None or run is None:
         answer.notes.append("This crawler has not run yet.")

@@ -34,6 +34,8 @@ class _Site:
     lane: Lane | None = None
     rules: RobotRules | None = None
     scouting: bool = False
+    suspect: bool = False
+    """Not scouted, until one of its URLs gets past the traps."""
     entries: int = 0
     may_have_more: bool = True
     claimed: set[int] = field(default_factory=set)
@@ -73,6 +75,8 @@ class Feeder:
         self._walk_at: str | None = None
         self._walks_owed = 1
         """Sites outside the window are found by walking through the store's queue."""
+        self.wary = False
+        """Whether there are crawler traps, so that a new site may need no request at all."""
 
     @property
     def done(self) -> bool:
@@ -99,19 +103,22 @@ class Feeder:
                 if oldest.lane:
                     self._frontier.retire(oldest.lane)
             site = _Site(self._store.sites.get(name, self._run.id))
-            self._scout(site)
+            site.suspect = self.wary and name not in self._scouts.start_sitemaps
+            if not site.suspect:
+                self._scout(site)
         self._busy[name] = site
         self._touched[name] = None
         return site
 
     def _scout(self, site: _Site) -> None:
+        site.suspect = False
         if not site.record.deferred and not site.scouting:
             site.scouting = True
             self._scouts.send(site.record.site, site.record.not_before, with_sitemaps=site.record.sitemaps is None)
 
     def rules_read(self, found: RulesRead) -> None:
         site, rules = self._activate(found.site), found.rules
-        site.lane, site.rules, site.scouting = found.lane, rules, found.sitemaps_follow
+        site.lane, site.rules, site.scouting, site.suspect = found.lane, rules, found.sitemaps_follow, False
         site.record.delay = self._frontier.delay(found.lane, found.site + "/")
         self._take_back(site)
         if rules and rules.ask_again_in is not None:
@@ -164,6 +171,9 @@ class Feeder:
         share = min(max(_BUFFERED_URLS // max(len(self._busy), 1), _FEWEST_A_SITE), _MOST_A_SITE)
         for name in list(self._touched):
             site = self._busy[name]
+            if site.suspect:
+                self._vet(site, gate, record)
+                continue
             if site.lane and site.lane.deferred and not site.record.deferred:
                 self._defer(site, site.lane.deferred)
             buffered = len(site.lane.tasks) if site.lane else 0
@@ -176,6 +186,19 @@ class Feeder:
             if not (site.may_have_more or site.claimed or site.scouting) and site.ready:
                 self._touched.pop(name, None)
                 self._resting[name] = self._busy.pop(name)
+
+    def _vet(self, site: _Site, gate: Gate, record: Callable[[Task, Outcome], None]) -> None:
+        name = site.record.site
+        for count in (1, _MOST_A_SITE):
+            records = self._store.urls.head_of_queue(name, count, ())
+            for found in records:
+                if (verdict := gate.traps.refusal(found.url)) is None:
+                    self._scout(site)
+                    return
+                record(self._task(found, self._store.pages.history(found.id)), Outcome(verdict))
+            if len(records) < count:
+                del self._touched[name], self._busy[name]
+                return
 
     def _ring_alarms(self) -> None:
         while self._alarms and self._alarms[0][0] <= time.monotonic():

@@ -1,4 +1,4 @@
-"""The last word on a queued URL before it is fetched: robots.txt, and whether it is due."""
+"""The last word on a queued URL before it is fetched: crawler traps, robots.txt, and whether it is due."""
 
 import math
 import time
@@ -7,6 +7,7 @@ from datetime import datetime
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.engine.outcome import Task
 from norconex_py.engine.screening import Screen
+from norconex_py.engine.trapping import Trapping
 from norconex_py.model.declare import describe
 from norconex_py.model.history import History
 from norconex_py.model.sighting import Origin, Sighting
@@ -17,7 +18,10 @@ ROBOTS_TXT = "robots.txt"
 
 
 class Gate:
-    def __init__(self, config: CrawlerConfig, screen: Screen, *, resumed: bool, recommit: bool) -> None:
+    def __init__(
+        self, config: CrawlerConfig, screen: Screen, traps: Trapping, *, resumed: bool, recommit: bool
+    ) -> None:
+        self.traps = traps
         self._config = config
         self._screen = screen
         self._resumed = resumed
@@ -27,6 +31,8 @@ class Gate:
         sighting = task.sighting
         # A user who stops a crawl to add a filter expects it to hold for what is already queued.
         if self._resumed and (verdict := rescreen(self._screen, sighting)):
+            return verdict
+        if verdict := self.traps.refusal(sighting.url):
             return verdict
         if rules and (forbidden := rules.refusal(sighting.address or sighting.url)):
             rule = describe(self._config.robots_txt)

@@ -18,10 +18,12 @@ from norconex_py.engine.outcome import Result, Task
 from norconex_py.engine.pool import WorkerPool
 from norconex_py.engine.recorder import Recorder
 from norconex_py.engine.scouts import EntriesRead, Finding, RulesRead, Scouts
+from norconex_py.engine.trapping import Trapping
 from norconex_py.model.slots import SitemapResolver
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.runs import Run
 from norconex_py.store.urls import SHARDS
+from norconex_py.traps.watch import TrapWatch
 
 GRACE = 3.0
 """The seconds that a stop gives to what is in flight."""
@@ -60,11 +62,14 @@ class Loop:
         self._capacity = config.num_threads + (0 if lockstep else _FETCH_AHEAD)
         self._returned = 0
         self._claimed: dict[int, Task] = {}
+        self._trap_watch = TrapWatch(config.crawler_traps)
+        self._trap_watch.start()
         self._scouts = Scouts(crawl, *sitemaps, inbox.put)
         self.feeder = Feeder(store, crawl, run, self._scouts, self._claimed, shards)
         self.admission = Admission(store, crawl, run.id, self._claimed, self.feeder.wake)
         self.recorder = Recorder(store, crawl, run.id, self.admission, outbox)
-        self._gate = Gate(config, self.admission.screen, resumed=crawl.resumed, recommit=run.recommit)
+        traps = Trapping(self._trap_watch, store, run.id, self.admission, resumed=crawl.resumed)
+        self._gate = Gate(config, self.admission.screen, traps, resumed=crawl.resumed, recommit=run.recommit)
 
     def start_fetching(self, downloads: Path | None) -> None:
         fetching = Fetching(self._crawl, self._pool, downloads, self._inbox.put)
@@ -92,6 +97,9 @@ class Loop:
         with self._store.db.transaction():
             self._take_in(found)
             if not crawl.halting.is_set():
+                if self._gate.traps.catch_up():
+                    self.feeder.wary = bool(self._gate.traps)
+                    self.feeder.reconsider()
                 self.feeder.refill(self._gate, self.recorder.record, self._room)
                 self.recorder.flush()
         self._outbox.wake()
@@ -116,6 +124,7 @@ class Loop:
         self._crawl.halt()
         self._scouts.close()
         self.feeder.close()
+        self._trap_watch.close()
 
     def _gather(self, patience: float) -> list[Result | Finding]:
         found = []

@@ -1,14 +1,15 @@
 """A crawler's folder: its store, its lock and its stop file."""
 
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
-from norconex_py.engine.locks import held, try_lock
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.files import safe_name
+from norconex_py.model.locks import held, try_lock
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import Database, StoreError
 from norconex_py.store.sqlite import SqliteDatabase
@@ -30,6 +31,7 @@ class Workspace:
             collector.temp_dir.absolute() / names / "norconex-py" if collector.temp_dir else self._own
         ) / "temp"
         self._store_file = self._own / "store.sqlite"
+        self.store_place, self.store_name = str(self.folder), str(self._store_file)
         self._lock_file = self._own / "lock"
         self._stop_file = self._own / "stop"
 
@@ -40,19 +42,21 @@ class Workspace:
     def open_store(self, *, read_only: bool = False) -> CrawlStore:
         """To write to it, hold the `lock`."""
         if read_only and not self.has_store:
-            raise StoreError(f'Crawler "{self.crawler.id}" has not run yet: there is no store in {self.folder}.')
-        return CrawlStore(self._database(read_only), str(self._store_file), read_only=read_only)
+            raise StoreError(f'Crawler "{self.crawler.id}" has not run yet: there is no store in {self.store_place}.')
+        return CrawlStore(self._database(read_only), self.store_name, read_only=read_only)
 
     def open_copy(self, folder: Path) -> CrawlStore:
         """A throwaway copy of the store."""
-        path = folder / self._store_file.name
         if self.has_store:
             original = SqliteDatabase(self._store_file, read_only=True)
             try:
-                original.copy_to(path)
+                original.copy_to(folder / self._store_file.name)
             finally:
                 original.close()
-        return CrawlStore(SqliteDatabase(path), str(self._store_file))
+        return self._store_in(folder)
+
+    def _store_in(self, folder: Path) -> CrawlStore:
+        return CrawlStore(SqliteDatabase(folder / self._store_file.name), self.store_name)
 
     def _database(self, read_only: bool) -> Database:
         return SqliteDatabase(self._store_file, read_only=read_only)
@@ -72,6 +76,10 @@ class Workspace:
         with lock:
             self._stop_file.unlink(missing_ok=True)
             yield
+
+    def await_store(self, stopping: threading.Event) -> bool:
+        """After a StoreUnavailableError. Returns whether the store came back."""
+        return False
 
     @property
     def running(self) -> bool:
@@ -97,5 +105,13 @@ class Workspace:
             Path(f"{self._store_file}{suffix}").unlink(missing_ok=True)
 
 
+def _workspace_of(collector: CollectorConfig, crawler: CrawlerConfig) -> Workspace:
+    if url := crawler.data_store_engine and crawler.data_store_engine.store_url():
+        from norconex_py.engine.postgres_workspace import PostgresWorkspace
+
+        return PostgresWorkspace(collector, crawler, url)
+    return Workspace(collector, crawler)
+
+
 def workspaces_of(collector: CollectorConfig) -> list[Workspace]:
-    return [Workspace(collector, crawler) for crawler in collector.crawlers]
+    return [_workspace_of(collector, crawler) for crawler in collector.crawlers]

@@ -54,7 +54,7 @@ class Shapes:
         self._pending: list[tuple[Shape, str, Sequence[Rule]]] = []
 
     def of_collector(self, collector: type) -> Shape:
-        root = self._of_class(collector)
+        root = self.of_class(collector)
         self._pending.append((root, "", RULES["<httpcollector>"]))
         # Only now is every shape whole: flow elements hold themselves.
         for shape, tag, rules in self._pending:
@@ -65,7 +65,7 @@ class Shapes:
         root.children["crawlerDefaults"] = Child(defaults, "What every crawler inherits.")
         return root
 
-    def _of_class(self, cls: type) -> Shape:
+    def of_class(self, cls: type) -> Shape:
         if cls not in self._classes:
             self._classes[cls] = Shape(cls.__name__)
             self._fill(self._classes[cls], cls, RULES.get(native_name(cls), ()))
@@ -106,7 +106,7 @@ class Shapes:
             if is_slot(kind):
                 child = self._of_slot(kind, option.default_class())
             else:
-                child = self._of_class(kind) if is_object(kind) else _leaf(kind)
+                child = self.of_class(kind) if is_object(kind) else _leaf(kind)
             shape.children[tag] = Child(child, doc if tag == option.name else class_doc(kind))
             self._pending.append((shape, tag, RULES.get(f"<{tag}>", ())))
 

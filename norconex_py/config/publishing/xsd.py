@@ -37,6 +37,14 @@ def collector_schema(*, by_class: bool) -> str:
     return writer.text()
 
 
+def settings_schema() -> str:
+    from norconex_py.config.settings import Settings
+
+    writer = _Writer("settings.xml: the global crawler traps, and what the console may read.", version_1_1=False)
+    writer.element(writer.schema, "settings", Shapes().of_class(Settings), "")
+    return writer.text()
+
+
 def nutch_schema() -> str:
     writer = _Writer("Hadoop's property files: nutch-site.xml and nutch-default.xml.", version_1_1=False)
     # Hadoop passes over stray text, so both types are mixed.

@@ -1,0 +1,100 @@
+"""`settings.xml`: what holds for the whole installation, whichever config is run."""
+
+import os
+import sys
+from datetime import timedelta
+from enum import Enum
+from pathlib import Path
+
+from norconex_py.config.loader import load_element
+from norconex_py.config.xmltree import parse_xml, read_xml_text
+from norconex_py.model.declare import attribute, element, items, settings, text
+from norconex_py.model.diagnostics import ConfigError, Problem, Severity
+
+SETTINGS_VARIABLE = "NORCONEX_PY_SETTINGS"
+
+
+class Validation(Enum):
+    NONE = "none"
+    EXISTS = "exists"
+    COMPILES = "compiles"
+
+
+@settings
+class ListedResource:
+    """A trap list: a file, a folder, a web address, or one of ours, such as `builtin:calendars`."""
+
+    location: str = text()
+    """A relative path starts at the folder of this file."""
+    active: bool = attribute(default=True)
+    """Whether crawls use it."""
+
+    def __post_init__(self) -> None:
+        if not self.location.strip():
+            raise ValueError("A <resource> needs a path or an address.")
+
+
+@settings
+class TrapSettings:
+    """The crawler traps that every crawler gets."""
+
+    validation: Validation = attribute(default=Validation.EXISTS)
+    """What is asked of a resource at start-up and when it is added: nothing, to exist, or that every line compiles."""
+    refresh: timedelta = attribute(default=timedelta(seconds=5))
+    """How often a running crawl asks whether a web resource has changed, unless its `Cache-Control` says later."""
+    resources: list[ListedResource] = items("resource", default_factory=list)
+    """What the collection starts with."""
+
+
+@settings
+class ConsoleSettings:
+    """What can be added and read through the web console."""
+
+    trap_folders: list[Path] = items("trapFolder", default_factory=list)
+    """Trap lists in or below this folder."""
+    trap_hosts: list[str] = items("trapHost", default_factory=list)
+    """Trap lists on this host, written as `host` or `host:port`."""
+
+
+@settings
+class Settings:
+    """The root element, `<settings>`."""
+
+    data_dir: Path | None = None
+    """Where changes, uploaded lists and copies of web resources are kept; for `settings.xml`, `settings-data`."""
+    crawler_traps: TrapSettings = element(default_factory=TrapSettings)
+    """The crawler traps that every crawler gets."""
+    console: ConsoleSettings = element(default_factory=ConsoleSettings)
+    """What can be added and read through the web console."""
+
+
+def _user_settings() -> Path:
+    # The platformdirs library would do, but importing it costs every crawl's start-up 15 ms.
+    if sys.platform == "win32":
+        folder = os.environ.get("APPDATA") or "~/AppData/Roaming"
+    else:
+        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.config"
+        folder = os.environ.get("XDG_CONFIG_HOME") or usual
+    return Path(os.path.expanduser(folder), "norconex-py", "settings.xml")  # noqa: PTH111 (It copes with no home.)
+
+
+def find_settings(named: Path | str | None = None) -> Path:
+    """The file that is named, else the environment's, else the user's. Only the last may be missing."""
+    if chosen := named or os.environ.get(SETTINGS_VARIABLE):
+        if not Path(chosen).is_file():
+            remedy = f"Check --settings and {SETTINGS_VARIABLE}. A new file needs only <settings/>."
+            raise ConfigError(Problem(Severity.ERROR, f"There is no settings file {chosen}.", None, remedy))
+        return Path(chosen).resolve()
+    return _user_settings().absolute()
+
+
+def read_settings(path: Path) -> Settings:
+    # Unlike `Path.exists`, this takes a home folder that a service may not enter for one with no settings.
+    if not os.path.exists(path):  # noqa: PTH110
+        return Settings()
+    root = parse_xml(read_xml_text(path), path)
+    if root.tag != "settings":
+        message = f"The root element is <{root.tag}>, so this is no settings file."
+        raise ConfigError(Problem(Severity.ERROR, message, root.source, "It must be <settings>."))
+    found: Settings = load_element(root, Settings)
+    return found

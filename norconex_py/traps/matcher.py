@@ -1,0 +1,77 @@
+"""Matches URLs against traps, global ones and a domain's alike."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from norconex_py.java.regex import Pattern, PatternError, PatternTimeoutError
+from norconex_py.traps.patterns import LONGEST_PATTERN, Trap
+from norconex_py.urls.address import host_of
+
+if TYPE_CHECKING:
+    from norconex_py.traps.sieve import Sieve
+
+log = logging.getLogger(__name__)
+
+TIME_LIMIT = 0.25
+"""The seconds of processor time that a pattern may spend on a URL."""
+MOST_CUTOFFS = 5
+
+
+@lru_cache(maxsize=2)  # A collector's crawlers mostly have the same traps.
+def _sieve(sources: tuple[str, ...]) -> "Sieve":
+    from norconex_py.traps.sieve import Sieve
+
+    return Sieve(sources)
+
+
+class TrapMatcher:
+    """Use it from one thread at a time."""
+
+    def __init__(self, traps: Iterable[Trap] = ()) -> None:
+        self.traps = list(traps)
+        self.cutoffs: Counter[Trap] = Counter()
+        """How often each pattern ran out of time."""
+        self._compiled: dict[int, Pattern | None] = {}
+        sources = tuple(trap.pattern if len(trap.pattern) <= LONGEST_PATTERN else "(" for trap in self.traps)
+        self._sieve = _sieve(sources) if sources else None
+        # Lines that do not compile are among these, and are best named at once.
+        for number in self._sieve.unsifted if self._sieve else ():
+            self._compile(number)
+
+    def __bool__(self) -> bool:
+        return bool(self.traps)
+
+    def first(self, url: str) -> Trap | None:
+        return next(self.all(url), None)
+
+    def all(self, url: str) -> Iterator[Trap]:
+        for number in self._sieve.candidates(url) if self._sieve else ():
+            trap = self.traps[number]
+            if trap.domain and not f".{host_of(url).rstrip('.')}".endswith(f".{trap.domain}"):
+                continue
+            pattern = self._compiled[number] if number in self._compiled else self._compile(number)
+            try:
+                if pattern and pattern.fullmatch(url):
+                    yield trap
+            except PatternTimeoutError:
+                self._cut_off(number, url)
+
+    def _compile(self, number: int) -> Pattern | None:
+        trap = self.traps[number]
+        try:
+            self._compiled[number] = trap.compile(TIME_LIMIT)
+        except PatternError as error:
+            log.warning("%s: this trap is skipped. %s", trap.source, error)
+            self._compiled[number] = None
+        return self._compiled[number]
+
+    def _cut_off(self, number: int, url: str) -> None:
+        trap = self.traps[number]
+        self.cutoffs[trap] += 1
+        log.warning("The trap %s was cut off after %g s, and let through %.200s", trap.rule, TIME_LIMIT, url)
+        if self.cutoffs[trap] >= MOST_CUTOFFS:
+            self._compiled[number] = None
+            log.warning("%s: this trap is too slow, and is off until the lists change or the run ends.", trap.source)
