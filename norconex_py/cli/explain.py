@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import add_config_arguments, load_workspaces
+from norconex_py.cli.options import add_config_arguments, add_settings_argument, load_workspaces
 from norconex_py.engine.explain import Explanation, explain
 from norconex_py.engine.gate import local_time
 from norconex_py.model.plain import plain
@@ -16,6 +16,7 @@ from norconex_py.model.secrets import mask_secrets
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
+    add_settings_argument(parser)
     parser.add_argument("url", metavar="URL")
     parser.add_argument("--json", action="store_true", help="a list with an object for each crawler")
     parser.add_argument("--offline", action="store_true", help="do not ask robots.txt about a URL never seen")

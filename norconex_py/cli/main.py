@@ -37,6 +37,7 @@ COMMANDS = {
     "robots": "robots",
     "commits": "commits",
     "compare": "compare",
+    "traps": "traps",
 }
 """Each command's module. Only the one that is run gets imported."""
 

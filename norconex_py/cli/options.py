@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,6 +64,19 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
     group.add_argument(
         "--waive", action="append", default=[], metavar="PLUGIN", help="crawl without this unknown URL filter"
     )
+
+
+def _use_settings(text: str) -> Path:
+    from norconex_py.config.settings import SETTINGS_VARIABLE, find_settings
+
+    path = find_settings(text)
+    # The file is the installation's, so the flag holds for the whole process and for those that it starts.
+    os.environ[SETTINGS_VARIABLE] = str(path)
+    return path
+
+
+def add_settings_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--settings", type=_use_settings, metavar="FILE", help="the settings.xml of the global traps")
 
 
 def config_paths(args: argparse.Namespace) -> list[Path]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from norconex_py.cli import report
 from norconex_py.cli.logs import add_log_arguments, log_to_file
-from norconex_py.cli.options import UsageError, add_config_arguments, load, log_problems
+from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load, log_problems
 from norconex_py.cli.progress import progress_display
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cleaning import clean
@@ -29,6 +29,7 @@ def _count(text: str) -> int:
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     """What every command that crawls takes."""
     parser.add_argument("--processes", type=_count, metavar="N", help="worker processes; 0 for threads only")
+    add_settings_argument(parser)
     add_log_arguments(parser)
 
 

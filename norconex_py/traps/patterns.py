@@ -29,9 +29,12 @@ class Trap(NamedTuple):
     """It holds only for this domain and those below it."""
 
     @property
+    def shown(self) -> str:
+        return self.pattern[:_SHOWN_OF_PATTERN] + ("..." if len(self.pattern) > _SHOWN_OF_PATTERN else "")
+
+    @property
     def rule(self) -> str:
-        cut = "..." if len(self.pattern) > _SHOWN_OF_PATTERN else ""
-        return f"{self.source}: {self.pattern[:_SHOWN_OF_PATTERN]}{cut}"
+        return f"{self.source}: {self.shown}"
 
     @property
     def verdict(self) -> Verdict:

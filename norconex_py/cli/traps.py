@@ -1,0 +1,153 @@
+"""Manage the global crawler traps, test a URL against them, or find new ones in a crawl."""
+
+import argparse
+import json
+import sys
+from collections import Counter
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load_workspaces
+from norconex_py.cli.report import counted
+from norconex_py.model.plain import plain
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.traps import reports
+from norconex_py.traps.collection import GlobalCrawlerTraps
+from norconex_py.traps.resources import TrapResource
+from norconex_py.traps.storage import TrapError
+from norconex_py.traps.suggestions import suggest
+from norconex_py.traps.watch import TrapWatch
+
+_DONE = {"remove": "Removed", "activate": "Activated", "deactivate": "Deactivated"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings_argument(parser)
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+    def action(name: str, summary: str) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=summary, description=summary)
+        add_settings_argument(added)
+        return added
+
+    action("list", "list the resources, active and inactive").add_argument("--json", action="store_true")
+    add = action("add", "add a file, a folder or a web address")
+    add.add_argument("resources", nargs="+", metavar="RESOURCE")
+    add.add_argument("--inactive", action="store_true", help="do not use it yet")
+    for name, summary in (("remove", "take out"), ("activate", "use"), ("deactivate", "stop using")):
+        action(name, f"{summary} a resource").add_argument("resources", nargs="+", metavar="RESOURCE")
+    show = action("show", "print a resource's patterns; with a config, also their hits in its latest run")
+    show.add_argument("resource", metavar="RESOURCE")
+    add_config_arguments(show)
+    action("test", "say which patterns match a URL; exits with 1 if none traps it").add_argument("url", metavar="URL")
+    suggestions = action("suggest", "point out likely traps in the latest run")
+    add_config_arguments(suggestions)
+    suggestions.add_argument("--accept", action="append", default=[], metavar="ID", help="make this one a global trap")
+    suggestions.add_argument("--json", action="store_true")
+
+
+def run(args: argparse.Namespace) -> int:
+    traps = GlobalCrawlerTraps()
+    if args.action in _DONE:
+        for name in args.resources:
+            _say(f"{_DONE[args.action]} {getattr(traps, args.action)(name).name}")
+        return Exit.OK
+    return {"list": _list, "add": _add, "show": _show, "test": _test, "suggest": _suggest}[args.action](traps, args)
+
+
+def _say(line: str) -> None:
+    print(printable(mask_secrets(line)))
+
+
+def _refresh(traps: GlobalCrawlerTraps, resources: list[TrapResource]) -> None:
+    for resource in resources:
+        try:
+            traps.fetch_or_fall_back(resource)
+        except TrapError as error:
+            _warn(str(error))
+
+
+def _warn(problem: str) -> None:
+    print(f"warning: {printable(problem, keep_lines=True)}", file=sys.stderr)
+
+
+def _list(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
+    resources = traps.get_all()
+    _refresh(traps, [each for each in resources if each.active])
+    rows = [(each, reports.condition_of(traps, each)) for each in resources]
+    if args.json:
+        facts = [{"location": each.name, "kind": each.kind, "active": each.active, **plain(of)} for each, of in rows]
+        print(json.dumps(facts, indent=2))
+    else:
+        print(f"{'STATE':<10}{'KIND':<10}{'PATTERNS':>8}  RESOURCE")
+        for each, (count, problems) in rows:
+            state, size = "active" if each.active else "inactive", "-" if count is None else f"{count:,}"
+            _say(f"{state:<10}{each.kind:<10}{size:>8}  {each.name}")
+            for problem in problems:
+                _say(f"{'':<32}{problem}")
+        _say(f"Settings: {traps.settings_path}")
+    return Exit.FAILED if any(each.active and condition.problems for each, condition in rows) else Exit.OK
+
+
+def _add(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
+    for location in args.resources:
+        resource = traps.add(location, active=not args.inactive)
+        count, problems = reports.condition_of(traps, resource)
+        _say(f"Added {resource.name}: {counted(count or 0, 'pattern')}, {'inactive' if args.inactive else 'active'}")
+        for problem in problems:
+            _warn(f"{problem} Crawls skip it.")
+    return Exit.OK
+
+
+def _show(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
+    resource, with_hits = traps.get(args.resource), args.config or args.config_option
+    traps.fetch_or_fall_back(resource)
+    by_rule: Counter[str] = Counter()
+    for workspace in load_workspaces(args) if with_hits else ():
+        if workspace.has_store:
+            with workspace.open_store(read_only=True) as store:
+                by_rule += reports.hits(store)
+    for each in traps.read(resource):
+        hits = reports.hits_by_pattern(by_rule, each.name)
+        _say(each.name)
+        for trap in each.traps:
+            count = f"{counted(hits.pop(trap.shown, 0), 'hit'):>14}  " if with_hits else ""
+            _say(f"{trap.source.line:>6}  {count}{trap.pattern}")
+    return Exit.OK
+
+
+def _test(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
+    resources = traps.get_all()
+    _refresh(traps, [each for each in resources if each.active])
+    findings = reports.try_url(traps, args.url.strip(), resources)
+    trapped = any(each.resource.active and not each.cut_off for each in findings)
+    print("Trapped." if trapped else "Not trapped.")
+    for each in findings:
+        note = "too slow, cut off" if each.cut_off else "matches" if each.resource.active else "matches, but inactive"
+        _say(f"  {note}: {each.trap.rule}")
+    return Exit.OK if trapped else Exit.FAILED
+
+
+def _suggest(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
+    found = {}
+    for workspace in load_workspaces(args):
+        if not workspace.has_store:
+            _warn(f'Crawler "{workspace.crawler.id}" has not run yet.')
+            continue
+        with workspace.open_store(read_only=True) as store:
+            found |= {each.id: each for each in suggest(store, TrapWatch(workspace.crawler.crawler_traps).load())}
+    if unknown := [id_ for id_ in args.accept if id_ not in found]:
+        raise UsageError(f'There is no suggestion "{unknown[0]}". Without --accept, they are listed.')
+    for id_ in args.accept:
+        _say(f"Added {found[id_].pattern} to {traps.accept(found[id_].pattern).name}")
+    if args.accept:
+        return Exit.OK
+    if args.json:
+        print(mask_secrets(json.dumps([{"id": id_, **plain(each)} for id_, each in found.items()], indent=2)))
+        return Exit.OK
+    for id_, each in found.items():
+        _say(f"{id_}  {each.kind}: {counted(each.matches, 'URL')}, {each.indexed:,} of them in the index")
+        for line in (each.evidence, f"Pattern: {each.pattern}", *(f"  {url}" for url in each.examples)):
+            _say(f"        {line}")
+    print('Nothing is blocked until you run this again with "--accept ID".' if found else "No likely traps.")
+    return Exit.OK

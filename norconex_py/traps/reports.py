@@ -1,0 +1,75 @@
+"""What the command line and the console say of trap resources."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.traps.collection import GlobalCrawlerTraps
+from norconex_py.traps.matcher import TrapMatcher
+from norconex_py.traps.patterns import TRAP, Trap, faults
+from norconex_py.traps.resources import TrapResource
+from norconex_py.traps.storage import TrapError
+
+LONGEST_TESTED_URL = 8192
+_ALWAYS_COMPILED = 500
+
+
+class Condition(NamedTuple):
+    patterns: int | None
+    """None if it cannot be read."""
+    problems: list[str]
+
+
+class Finding(NamedTuple):
+    resource: TrapResource
+    trap: Trap
+    cut_off: bool
+
+
+def traps_of(collection: GlobalCrawlerTraps, resource: TrapResource) -> list[Trap]:
+    return [trap for each in collection.read(resource) for trap in each.traps]
+
+
+def condition_of(collection: GlobalCrawlerTraps, resource: TrapResource) -> Condition:
+    from norconex_py.traps.sieve import loosen
+
+    try:
+        traps = traps_of(collection, resource)
+    except TrapError as error:
+        return Condition(None, [str(error)])
+    # Compiling takes a millisecond a line, so in a long list only the lines that look odd are tried.
+    odd = (trap for trap in traps if len(traps) <= _ALWAYS_COMPILED or loosen(trap.pattern) is None)
+    return Condition(len(traps), faults(odd))
+
+
+def try_url(collection: GlobalCrawlerTraps, url: str, resources: Iterable[TrapResource]) -> list[Finding]:
+    """Every pattern that matches it or runs out of time on it, those of active resources first."""
+    if len(url) > LONGEST_TESTED_URL:
+        raise TrapError(f"The URL is longer than {LONGEST_TESTED_URL:,} characters. Crawls refuse by maxURLLength.")
+    owners: dict[Trap, TrapResource] = {}
+    for resource in sorted(resources, key=lambda each: not each.active):
+        try:
+            owners |= {trap: resource for trap in traps_of(collection, resource) if trap not in owners}
+        except TrapError:
+            if resource.active:
+                raise
+    matcher = TrapMatcher(owners)
+    matched = [Finding(owners[trap], trap, False) for trap in matcher.all(url)]
+    return matched + [Finding(owners[trap], trap, True) for trap in matcher.cutoffs]
+
+
+def hits(store: CrawlStore) -> Counter[str]:
+    """How many URLs of the latest run each pattern trapped, by `Trap.rule`."""
+    run = store.runs.latest()
+    sql = "SELECT rule, COUNT(*) FROM urls WHERE seen = ? AND stage = ? GROUP BY rule"
+    return Counter(dict(store.db.query(sql, (run.id, TRAP))) if run else {})
+
+
+def hits_by_pattern(by_rule: Counter[str], list_name: str) -> Counter[str]:
+    """By `Trap.shown`, as a list's lines may have moved since."""
+    counts: Counter[str] = Counter()
+    for rule, count in by_rule.items():
+        if rule.startswith(f"{list_name}:"):
+            counts[rule[len(list_name) :].partition(": ")[2]] += count
+    return counts

@@ -1,0 +1,181 @@
+"""Points out likely traps among the URLs of a crawler's latest run. It blocks nothing."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from norconex_py.model.tree import Source
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.traps import shapes
+from norconex_py.traps.matcher import TrapMatcher
+from norconex_py.traps.patterns import TRAP, Trap
+
+MOST_SHAPES = 50_000
+MOST_SUGGESTIONS = 50
+
+_FEWEST_URLS = 20
+_CALENDAR_CHAIN = 12
+_ENDLESS_CHAIN = 1000
+_YEARS_PLANNED_AHEAD = 2
+_FIRST_LIKELY_YEAR = 1990
+_CONTENTS_SAMPLED = 200
+_COPIES_OF_EACH = 5
+_REPEATS = 4
+_EXAMPLES = 3
+_ROWS = 5000
+_UNFINISHED = ("QUEUED", "DEFERRED", "TOO_DEEP")
+_NO_TEXT = hashlib.md5(usedforsecurity=False).hexdigest()
+
+
+@dataclass
+class Suggestion:
+    kind: str
+    pattern: str
+    evidence: str
+    matches: int = 0
+    """Among the URLs of the latest run."""
+    indexed: int = 0
+    """How many of those are committed documents."""
+    examples: list[str] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        """Unlike a place in the list, it holds while the crawl goes on."""
+        return hashlib.sha256(self.pattern.encode()).hexdigest()[:6]
+
+
+class _Seen(NamedTuple):
+    url: str
+    site: str
+    depth: int
+    referrer: str | None
+    state: str
+    checksum: str | None
+    original: str | None
+    """The page that it was rejected as a duplicate of."""
+    committed_at: float | None
+
+
+@dataclass(slots=True)
+class _Shape:
+    first: str
+    shallowest: int
+    deepest: int = 0
+    urls: int = 0
+    unfinished: bool = False
+    leads_elsewhere: int = 0
+    """How many URLs that are no dates were first found on its pages."""
+    dated: int = 0
+    years: tuple[int, int] | None = None
+    contents: list[int] = field(default_factory=list)
+
+    def add(self, seen: _Seen, year: int | None) -> None:
+        self.urls += 1
+        self.shallowest, self.deepest = min(self.shallowest, seen.depth), max(self.deepest, seen.depth)
+        self.unfinished |= seen.state in _UNFINISHED
+        if year is not None:
+            self.dated += 1
+            earliest, latest = self.years or (year, year)
+            self.years = min(earliest, year), max(latest, year)
+        content = seen.original or seen.checksum
+        # Images and scans all have the same text: none.
+        if content and content != _NO_TEXT and len(self.contents) < _CONTENTS_SAMPLED:
+            self.contents.append(hash(content))
+
+    def judge(self) -> tuple[str, str] | None:
+        """A manual or a catalogue grows too. But its pages differ, bear no dates, and end or lead to others."""
+        if self.urls < _FEWEST_URLS:
+            return None
+        chain = self.deepest - self.shallowest
+        grows_in_vain = self.unfinished and self.leads_elsewhere * 10 < self.urls
+        years = self.years if self.dated * 10 >= self.urls * 9 else None
+        if years and chain >= 3 and years[1] > date.today().year + _YEARS_PLANNED_AHEAD:
+            return "calendar", f"Its dates lead from one to the next, as far as the year {years[1]}."
+        if years and chain >= 3 and grows_in_vain and years[0] < _FIRST_LIKELY_YEAR:
+            return "calendar", f"Its dates lead from one to the next, back to the year {years[0]}."
+        if grows_in_vain and chain >= _CALENDAR_CHAIN and (years or shapes.names_a_calendar(self.first)):
+            return "calendar", f"Its dates lead from one to the next for {chain:,} links, and to hardly anything else."
+        distinct = len(set(self.contents))
+        if len(self.contents) >= max(_FEWEST_URLS, distinct * _COPIES_OF_EACH):
+            texts = "the same text" if distinct == 1 else f"only {distinct} texts between them"
+            return "same content", f"{len(self.contents):,} of its pages that were compared have {texts}."
+        if grows_in_vain and chain >= _ENDLESS_CHAIN:
+            return "endless chain", f"Its pages lead from one to the next for {chain:,} links, and to little else."
+        return None
+
+
+@dataclass(slots=True)
+class _Loop:
+    first: str
+    most: int = 0
+    segments: Counter[str] = field(default_factory=Counter)
+
+
+def _seen(store: CrawlStore, run: int) -> Iterator[_Seen]:
+    """What the run let in, or found too deep."""
+    sql = f"""SELECT urls.id, url, site, depth, referrer, state, document_checksum,
+        CASE WHEN stage = 'deduplication' THEN target END, committed_at FROM urls LEFT JOIN pages ON pages.id = urls.id
+        WHERE urls.id > ? AND seen = ? AND parent IS NULL AND (run = seen OR state = 'TOO_DEEP')
+        AND COALESCE(stage, '') <> '{TRAP}' ORDER BY urls.id LIMIT {_ROWS}"""
+    after = 0
+    while rows := store.db.query(sql, (after, run)):
+        yield from (_Seen._make(row[1:]) for row in rows)
+        after = rows[-1][0]
+
+
+class _Survey:
+    def __init__(self) -> None:
+        self._shapes: dict[str, _Shape] = {}
+        self._loops: dict[str, _Loop] = {}
+
+    def add(self, seen: _Seen) -> None:
+        segment, repeats = shapes.most_repeated(seen.url)
+        if repeats >= 3:
+            loop = self._loops.setdefault(seen.site, _Loop(seen.url))
+            loop.most = max(loop.most, repeats)
+            loop.segments[segment] += 1
+        pattern, year = shapes.shape_of(seen.url), shapes.year_of(seen.url)
+        if pattern not in self._shapes:
+            if len(self._shapes) >= MOST_SHAPES:
+                largest = sorted(self._shapes.items(), key=lambda item: item[1].urls)
+                self._shapes = dict(largest[MOST_SHAPES // 2 :])
+            self._shapes[pattern] = _Shape(seen.url, seen.depth)
+        self._shapes[pattern].add(seen, year)
+        source = shapes.shape_of(seen.referrer) if seen.referrer else pattern
+        is_a_date = year is not None and shapes.names_a_calendar(seen.url)
+        if source != pattern and source in self._shapes and not is_a_date:
+            self._shapes[source].leads_elsewhere += 1
+
+    def suspects(self) -> Iterator[Suggestion]:
+        for loop in self._loops.values():
+            if loop.most >= _REPEATS:
+                segments = [segment for segment, _ in loop.segments.most_common(10)]
+                evidence = f"Its paths keep growing, with the same folder up to {loop.most:,} times."
+                yield Suggestion("repeating path", shapes.repeating_pattern(loop.first, sorted(segments)), evidence)
+        for pattern, shape in self._shapes.items():
+            if finding := shape.judge():
+                yield Suggestion(finding[0], pattern, finding[1])
+
+
+def suggest(store: CrawlStore, known: TrapMatcher) -> list[Suggestion]:
+    """Largest first, without those that the `known` traps already cover."""
+    run = store.runs.latest()
+    if run is None:
+        return []
+    survey = _Survey()
+    for seen in _seen(store, run.id):
+        survey.add(seen)
+    found = {suggestion.pattern: suggestion for suggestion in survey.suspects()}
+    matcher = TrapMatcher(Trap(pattern, Source("a suggestion")) for pattern in found)
+    for seen in _seen(store, run.id) if found else ():
+        traps = list(matcher.all(seen.url))
+        if traps and known.first(seen.url) is None:
+            for suggestion in (found[trap.pattern] for trap in traps):
+                suggestion.matches += 1
+                suggestion.indexed += seen.committed_at is not None
+                suggestion.examples[_EXAMPLES - 1 :] = [seen.url]
+    largest = sorted(found.values(), key=lambda suggestion: -suggestion.matches)
+    return [suggestion for suggestion in largest[:MOST_SUGGESTIONS] if suggestion.matches]
