@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from norconex_py.config.registry import is_stateless
 from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.engine import fingerprints
 from norconex_py.engine.admission import Admission
@@ -19,26 +18,29 @@ from norconex_py.engine.gate import local_time
 from norconex_py.engine.lifecycle import explain_failure, start_components
 from norconex_py.engine.loop import Inbox, Loop
 from norconex_py.engine.outbox import Outbox, describe_targets
-from norconex_py.engine.pool import WorkerPool, default_processes, page_config_of
+from norconex_py.engine.pool import start_pool
 from norconex_py.engine.settlement import Settlement
 from norconex_py.engine.summary import Ending, Progress, Summary
 from norconex_py.engine.sweep import RUN_LIMIT, Sweep
 from norconex_py.engine.workspace import Workspace
+from norconex_py.model.diagnostics import UserError
 from norconex_py.model.plain import plain
 from norconex_py.model.slots import Committer, EventListener
 from norconex_py.model.tree import Node
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store import reports
 from norconex_py.store.crawl import CrawlStore, KnownPages
-from norconex_py.store.database import StoreError
+from norconex_py.store.database import StoreError, StoreUnavailableError
 from norconex_py.store.outbox import forget_deliveries
 from norconex_py.store.runs import Run
 from norconex_py.urls.address import site_of
 
 log = logging.getLogger(__name__)
 
+SECONDS_TO_DELIVER = 1.2
+"""What a stop leaves to the committers."""
+
 _SEEDS_A_TRANSACTION = 5000
-_SECONDS_TO_DELIVER_ON_STOP = 1.2
 _LAST_REQUEST = "last request"
 
 
@@ -60,14 +62,20 @@ class Crawler:
         self._committers: Sequence[Committer] = [] if options.dry_run else config.committers
         self._own_listeners = self._wanted(config.event_listeners)
         self._listeners = [*self._own_listeners, *self._wanted(workspace.collector.event_listeners)]
-        self.crawl = RunningCrawl(workspace.collector.id, config, self._listeners, workspace.folder, workspace.temp_dir)
+        self.crawl = self._new_crawl()
         self._start_sitemaps: dict[str, list[str]] = {}
         for location in filter(None, config.start_urls.sitemaps):
             self._start_sitemaps.setdefault(site_of(location), []).append(location)
         self._has_start = self._holds_folder = self._asked_to_stop = False
         self._summary = Summary(config.id)
         self._loop: Loop | None = None
+        self._run: Run | None = None
         self._queued_before = 0
+        self._before_outage = Progress()
+
+    def _new_crawl(self) -> RunningCrawl:
+        workspace = self._workspace
+        return RunningCrawl(workspace.collector.id, self.config, self._listeners, workspace.folder, workspace.temp_dir)
 
     def _wanted(self, listeners: Sequence[EventListener]) -> list[EventListener]:
         """A dry run writes no reports, but keeps the listeners that change what a crawl does."""
@@ -78,21 +86,37 @@ class Crawler:
     @property
     def progress(self) -> Progress:
         if self._loop is None:
-            return Progress()
+            return self._before_outage
         tally = self._loop.recorder.tally
         queued = self._queued_before + self._loop.admission.queued - tally.decided
-        return Progress(max(queued, 0), tally.fetched, tally.committed, tally.errors)
+        return self._before_outage.plus(Progress(max(queued, 0), tally.fetched, tally.committed, tally.errors))
 
     def run(self) -> Summary:
         """A failure does not raise: it is in the summary."""
         began = time.monotonic()
-        try:
-            with ExitStack() as stack:
-                self._run_in(self._open(stack), stack)
-        except Exception as error:
-            self.crawl.fail(error)
-            self._summarize(began)
-        return self._summary
+        while True:
+            try:
+                with ExitStack() as stack:
+                    self._run_in(self._open(stack), stack, began)
+            except Exception as error:
+                self.crawl.fail(error)
+                self._summarize(began)
+            if not self._outlasts_outage():
+                return self._summary
+
+    def _outlasts_outage(self) -> bool:
+        """A run that lost its store's server waits for it, and resumes as the next start would."""
+        failure = self.crawl.failure
+        if not isinstance(failure, StoreUnavailableError) or not self._holds_folder or self._asked_to_stop:
+            return False
+        log.warning("%s The crawl resumes when it is back.", failure)
+        self._before_outage = self.progress._replace(queued=0)
+        self.crawl, self._loop, self._run = self._new_crawl(), None, None
+        with suppress(UserError):
+            if self._workspace.await_store(self.crawl.stopping):
+                self._summary = Summary(self.config.id)
+                return True
+        return False
 
     def _open(self, stack: ExitStack) -> CrawlStore:
         workspace, crawl = self._workspace, self.crawl
@@ -115,19 +139,14 @@ class Crawler:
             log.warning("The config has no committer, so documents go nowhere.")
         return store
 
-    def _run_in(self, store: CrawlStore, stack: ExitStack) -> None:
-        crawl, config, began = self.crawl, self.config, time.monotonic()
+    def _run_in(self, store: CrawlStore, stack: ExitStack, began: float) -> None:
+        crawl, config = self.crawl, self.config
         crawl.announce("CRAWLER_INIT_BEGIN")
         inbox = Inbox()
-        pool = self._start_workers(inbox, stack)
-        outbox = Outbox(store.db, self._committers, crawl, case_sensitive_fields=config.case_sensitive_fields)
-        outbox.start()
-        run: Run | None = None
+        pool = start_pool(crawl, self._options.processes, inbox.put, stack)
+        outbox = self._start_outbox(store)
         try:
-            start_components([config.start_urls, *self._own_listeners], crawl, stack)
-            crawl.announce("CRAWLER_INIT_END")
-            run = self._begin(store)
-            self._seed(store, run)
+            run = self._start_run(store, stack)
             resolver = config.sitemap_resolver or (GenericSitemapResolver() if self._start_sitemaps else None)
             started = [config.start_urls, *config.event_listeners, *config.committers]
             start_components([config, resolver], crawl, stack, but=started)
@@ -140,25 +159,27 @@ class Crawler:
             self._crawl_and_settle(store, run, loop, outbox, began)
         except Exception as error:
             crawl.fail(error)
-        self._summary.deliveries = outbox.finish(_SECONDS_TO_DELIVER_ON_STOP if crawl.stopping.is_set() else None)
-        self._summarize(began)
-        if run:
-            self._save_summary(store, run)
-            crawl.announce("CRAWLER_RUN_END")
+        self._end_run(store, outbox, began)
 
-    def _start_workers(self, inbox: Inbox, stack: ExitStack) -> WorkerPool | None:
-        size = default_processes() if self._options.processes is None else self._options.processes
-        if size == 0:
-            return None
-        if not is_stateless(page_config_of(self.config)):
-            log.info("Pages are digested in this process, with no time limit, as a component is not stateless.")
-            return None
-        crawl = self.crawl
-        pool = WorkerPool(
-            self.config, size, crawl.temp_dir, listening=crawl.listening, deliver=inbox.put, fail=crawl.fail
-        )
-        stack.callback(pool.close)
-        return pool
+    def _start_outbox(self, store: CrawlStore) -> Outbox:
+        outbox = Outbox(store.db, self._committers, self.crawl, case_sensitive_fields=self.config.case_sensitive_fields)
+        outbox.start()
+        return outbox
+
+    def _start_run(self, store: CrawlStore, stack: ExitStack) -> Run:
+        start_components([self.config.start_urls, *self._own_listeners], self.crawl, stack)
+        self.crawl.announce("CRAWLER_INIT_END")
+        self._run = self._begin(store)
+        self._seed(store, self._run)
+        return self._run
+
+    def _end_run(self, store: CrawlStore, outbox: Outbox | None, began: float) -> None:
+        if outbox:
+            self._summary.deliveries = outbox.finish(SECONDS_TO_DELIVER if self.crawl.stopping.is_set() else None)
+        self._summarize(began)
+        if self._run:
+            self._save_summary(store, self._run)
+            self.crawl.announce("CRAWLER_RUN_END")
 
     def _begin(self, store: CrawlStore) -> Run:
         recommit = self._options.recommit
@@ -221,6 +242,12 @@ class Crawler:
             self.crawl.announce("CRAWLER_STOP_BEGIN", self.crawl.stop_reason)
         loop.wind_down()
         summary.unparsed_types = dict(loop.recorder.tally.unparsed_types)
+        self._settle(store, run, outbox, sweep, limit, stopped=stopped)
+
+    def _settle(
+        self, store: CrawlStore, run: Run, outbox: Outbox, sweep: Sweep, limit: str | None, *, stopped: bool
+    ) -> None:
+        summary = self._summary
         if not stopped:
             why_incomplete = limit or (None if self._has_start else "the config gave no start URL")
             Settlement(store, self.crawl, run.id, outbox, sweep, summary).settle(why_incomplete, self._options.dry_run)

@@ -10,12 +10,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import fields
 from pathlib import Path
 
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.pages import PageConfig
+from norconex_py.config.registry import is_stateless
+from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outcome import Job, Outcome, Result, Task
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.verdict import State, Verdict
@@ -242,3 +244,18 @@ class WorkerPool:
             self._last_taken = time.monotonic()
             self._has_room.notify_all()
             return True
+
+
+def start_pool(
+    crawl: RunningCrawl, processes: int | None, deliver: Callable[[Result], None], stack: ExitStack
+) -> WorkerPool | None:
+    """None if pages are to be digested in this process. The stack closes it."""
+    size = default_processes() if processes is None else processes
+    if size == 0:
+        return None
+    if not is_stateless(page_config_of(crawl.config)):
+        log.info("Pages are digested in this process, with no time limit, as a component is not stateless.")
+        return None
+    pool = WorkerPool(crawl.config, size, crawl.temp_dir, listening=crawl.listening, deliver=deliver, fail=crawl.fail)
+    stack.callback(pool.close)
+    return pool

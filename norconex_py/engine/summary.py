@@ -25,6 +25,9 @@ class Progress(NamedTuple):
     committed: int = 0
     errors: int = 0
 
+    def plus(self, other: "Progress") -> "Progress":
+        return Progress(*map(sum, zip(self, other, strict=True)))
+
 
 @dataclass
 class Summary:

@@ -18,6 +18,10 @@ class StoreError(UserError):
     """The store cannot be opened or written. What it had committed is intact."""
 
 
+class StoreUnavailableError(StoreError):
+    """A failure that may pass, such as a restart of the server."""
+
+
 class Database(Protocol):
     """One connection, shared by threads. A transaction excludes all other threads until it ends."""
 
@@ -28,6 +32,9 @@ class Database(Protocol):
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
         """Returns how many rows changed."""
+
+    def write(self, sql: str, values: Sequence[Any] = ()) -> object:
+        """Like `execute`, with no count. So it can wait for the next statement, and save a round trip."""
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 

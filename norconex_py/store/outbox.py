@@ -145,7 +145,7 @@ class Queue:
         """Each row is an `Entry` without its id."""
         for places, values in _in_bulk(rows, f"({self._target:d}, {self._part:d}, ?, ?, ?, ?, ?)"):
             sql = f"INSERT INTO outbox (target, part, action, size, reference, fields, content) VALUES {places}"
-            self._db.execute(sql, values)
+            self._db.write(sql, values)
 
     def oldest(self, count: int, max_bytes: int) -> list[Entry]:
         """The next waiting entries: at least one, and no reference twice."""
@@ -164,7 +164,7 @@ class Queue:
 
     def remove(self, ids: Iterable[int]) -> None:
         for places, values in _in_bulk(zip(ids)):
-            self._db.execute(f"DELETE FROM outbox WHERE id IN ({places})", values)
+            self._db.write(f"DELETE FROM outbox WHERE id IN ({places})", values)
 
     def fail(self, problems: Mapping[int, str], status: Status) -> None:
         now = time.time()
@@ -176,11 +176,11 @@ class Queue:
     def supersede_failures(self, references: Iterable[str]) -> None:
         for places, values in _in_bulk(zip(references)):
             sql = f"DELETE FROM outbox WHERE target = {self._target:d} AND status > 0 AND reference IN ({places})"
-            self._db.execute(sql, values)
+            self._db.write(sql, values)
 
     def requeue(self, *, ignored_too: bool) -> None:
         """Failed entries wait again. They keep their places, ahead of anything newer."""
-        self._db.execute(
+        self._db.write(
             f"UPDATE outbox SET status = 0 WHERE {self._mine} AND status > 0 AND status <= ?",
             (int(Status.IGNORED if ignored_too else Status.FAILED),),
         )
@@ -188,7 +188,7 @@ class Queue:
     def park(self, problem: str) -> None:
         """Count all that waits as failed, which lets `refresh` find it by reference."""
         sql = f"UPDATE outbox SET status = ?, problem = ?, failed_at = ? WHERE {self._mine} AND status = 0"
-        self._db.execute(sql, (int(Status.FAILED), problem, time.time()))
+        self._db.write(sql, (int(Status.FAILED), problem, time.time()))
 
     def refresh(self, rows: Iterable[tuple[int, int, str, str, bytes]]) -> None:
         """Like `add`, but only replaces failed entries for the same documents."""
@@ -231,7 +231,7 @@ class Queue:
 
     def record_upserts(self, id_fields: Mapping[str, str | None]) -> None:
         for places, values in _in_bulk(id_fields.items(), f"({self._target:d}, ?, ?)"):
-            self._db.execute(
+            self._db.write(
                 f"INSERT INTO ledger (target, reference, id_fields) VALUES {places} "
                 "ON CONFLICT (target, reference) DO UPDATE SET id_fields = excluded.id_fields "
                 "WHERE excluded.id_fields IS NOT NULL",
@@ -240,7 +240,7 @@ class Queue:
 
     def record_deletes(self, references: Iterable[str]) -> None:
         for places, values in _in_bulk(zip(references)):
-            self._db.execute(f"DELETE FROM ledger WHERE target = {self._target:d} AND reference IN ({places})", values)
+            self._db.write(f"DELETE FROM ledger WHERE target = {self._target:d} AND reference IN ({places})", values)
 
     def marks(self) -> list[str]:
         """How far the target's unfinished files were written when it was last acknowledged."""
@@ -248,12 +248,12 @@ class Queue:
 
     def set_mark(self, mark: str | None) -> None:
         with self._db.transaction():
-            self._db.execute(f"DELETE FROM file_marks WHERE {self._mine}")
+            self._db.write(f"DELETE FROM file_marks WHERE {self._mine}")
             if mark is not None:
-                self._db.execute("INSERT INTO file_marks VALUES (?, ?, ?)", (self._target, self._part, mark))
+                self._db.write("INSERT INTO file_marks VALUES (?, ?, ?)", (self._target, self._part, mark))
 
     def forget_if_idle(self) -> None:
         """Drop the ledger of a target that has left the config, unless work is left for it."""
         if not any(self.backlog()) and not self.marks():
-            self._db.execute("DELETE FROM ledger WHERE target = ?", (self._target,))
-            self._db.execute("DELETE FROM targets WHERE id = ?", (self._target,))
+            self._db.write("DELETE FROM ledger WHERE target = ?", (self._target,))
+            self._db.write("DELETE FROM targets WHERE id = ?", (self._target,))

@@ -36,7 +36,7 @@ class Pages:
 
     def save(self, id_: int, history: History, links: bytes | None = None, import_links: bytes | None = None) -> None:
         """Links that are None stay as they were."""
-        self._db.execute(_SAVE, (id_, *_values_of(history), links, import_links))
+        self._db.write(_SAVE, (id_, *_values_of(history), links, import_links))
 
     def links(self, id_: int) -> tuple[bytes, bytes]:
         """The page's own links and those that the importer found, as `save` got them."""

@@ -38,21 +38,21 @@ class Runs:
     def begin(self, *, recommit: bool = False) -> Run:
         latest = self.latest()
         run = Run(latest.id + 1 if latest else 1, time.time(), None, recommit, 0, None)
-        self._db.execute("UPDATE runs SET ended_at = ? WHERE ended_at IS NULL", (run.started_at,))
-        self._db.execute(
+        self._db.write("UPDATE runs SET ended_at = ? WHERE ended_at IS NULL", (run.started_at,))
+        self._db.write(
             "INSERT INTO runs (id, started_at, recommit) VALUES (?, ?, ?)", (run.id, run.started_at, int(recommit))
         )
-        self._db.execute("DELETE FROM runs WHERE id <= ?", (run.id - KEPT_RUNS,))
+        self._db.write("DELETE FROM runs WHERE id <= ?", (run.id - KEPT_RUNS,))
         return run
 
     def count_processed(self, run: int, more: int) -> None:
-        self._db.execute("UPDATE runs SET processed = processed + ? WHERE id = ?", (more, run))
+        self._db.write("UPDATE runs SET processed = processed + ? WHERE id = ?", (more, run))
 
     def end(self, run: int) -> None:
-        self._db.execute("UPDATE runs SET ended_at = ? WHERE id = ?", (time.time(), run))
+        self._db.write("UPDATE runs SET ended_at = ? WHERE id = ?", (time.time(), run))
 
     def save_summary(self, run: int, summary: dict[str, Any]) -> None:
-        self._db.execute("UPDATE runs SET summary = ? WHERE id = ?", (json.dumps(summary), run))
+        self._db.write("UPDATE runs SET summary = ? WHERE id = ?", (json.dumps(summary), run))
 
 
 @dataclass
@@ -93,7 +93,7 @@ class Sites:
     def save(self, record: SiteRecord) -> None:
         sitemaps = None if record.sitemaps is None else json.dumps([asdict(report) for report in record.sitemaps])
         deferred = record.deferred and storable(record.deferred)
-        self._db.execute(
+        self._db.write(
             """INSERT INTO sites VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (site) DO UPDATE SET run = excluded.run,
             delay = excluded.delay, not_before = excluded.not_before, deferred = excluded.deferred,
             sitemaps = excluded.sitemaps""",
@@ -106,4 +106,4 @@ class Sites:
         return [_site(row) for row in self._db.query(self._SELECT + condition, (run,))]
 
     def forget_before(self, run: int) -> None:
-        self._db.execute("DELETE FROM sites WHERE run < ? AND COALESCE(not_before, 0) < ?", (run, time.time()))
+        self._db.write("DELETE FROM sites WHERE run < ? AND COALESCE(not_before, 0) < ?", (run, time.time()))

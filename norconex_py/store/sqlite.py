@@ -54,6 +54,8 @@ class SqliteDatabase(Database):
         except sqlite3.DatabaseError as error:
             raise self._explained(error) from error
 
+    write = execute
+
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         try:
             with self.transaction():

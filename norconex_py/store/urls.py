@@ -129,41 +129,41 @@ class Urls:
     def put(self, sighting: Sighting, verdict: Verdict, run: int, parent: str | None = None) -> int:
         """Store a URL that is not fetched itself, and return its id."""
         values = (*_placed(sighting), run, run, parent, *_verdict_values(verdict))
-        self._db.execute(_INSERT + _TAKE_SIGHTING, values)
+        self._db.write(_INSERT + _TAKE_SIGHTING, values)
         return int(self._db.query("SELECT id FROM urls WHERE url = ?", (sighting.url,))[0][0])
 
     def resight(self, sighting: Sighting) -> None:
-        self._db.execute(
+        self._db.write(
             "UPDATE urls SET depth = ?, origin = ?, referrer = ?, from_start = ?, details = ? WHERE url = ?",
             (*_sighting_values(sighting), sighting.url),
         )
 
     def decide(self, id_: int, verdict: Verdict, status: int | None = None, target: str | None = None) -> None:
-        self._db.execute(
+        self._db.write(
             """UPDATE urls SET state = ?, stage = ?, reason = ?, rule = ?, decided_at = ?, status = ?, target = ?
             WHERE id = ?""",
             (*_verdict_values(verdict), status, target, id_),
         )
 
     def note_seen(self, id_: int, run: int) -> None:
-        self._db.execute("UPDATE urls SET seen = ? WHERE id = ?", (run, id_))
+        self._db.write("UPDATE urls SET seen = ? WHERE id = ?", (run, id_))
 
     def doom(self, url: str, reason: str | None, *, forced: bool = False) -> None:
         """Mark a document for deletion at the end of the run; None takes the mark off."""
-        self._db.execute(
+        self._db.write(
             "UPDATE urls SET doom = ?, forced = ? WHERE url = ?", (reason and storable(reason), int(forced), url)
         )
 
     def doom_children(self, url: str, reason: str | None) -> None:
         """Like `doom`, for the documents that a page held when it was last imported."""
-        self._db.execute(
+        self._db.write(
             "UPDATE urls SET doom = ? WHERE parent = ? AND state IN ('NEW', 'MODIFIED', 'UNMODIFIED')",
             (reason and storable(reason), url),
         )
 
     def lift_dooms(self) -> None:
         """A new run judges again. But a child that left an unchanged page would never be looked at again."""
-        self._db.execute(
+        self._db.write(
             """UPDATE urls SET doom = NULL, forced = 0
             WHERE doom IS NOT NULL AND (parent IS NULL OR state IN ('NEW', 'MODIFIED', 'UNMODIFIED'))"""
         )

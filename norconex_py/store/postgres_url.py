@@ -1,0 +1,45 @@
+"""Where a store in PostgreSQL is: the server's URL, and a crawler's schema."""
+
+import hashlib
+import re
+from urllib.parse import unquote
+
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.extras import require_extra
+from norconex_py.model.secrets import Secret
+from norconex_py.model.slots import DataStoreEngine
+
+_PASSWORD = re.compile(
+    r"(?P<user>^\w+://[^:/@]*):(?P<login>.*)(?=@[^@]*$)|(?<=[?&])(?:ssl)?password=(?P<query>[^&]*)&?"
+)
+
+
+def without_password(url: str) -> str:
+    """From now on, the password is masked wherever it turns up."""
+
+    def drop(found: re.Match[str]) -> str:
+        password = found["login"] or found["query"] or ""
+        Secret(unquote(Secret(password).reveal()))
+        return found["user"] or ""
+
+    return _PASSWORD.sub(drop, url).rstrip("?&")
+
+
+def schema_name(collector_id: str, crawler_id: str) -> str:
+    """Names are cut at 63 bytes, so a digest keeps crawlers apart."""
+    digest = hashlib.sha256(ascii((collector_id, crawler_id)).encode()).hexdigest()[:10]
+    words = re.sub(r"[^a-z0-9]+", "_", f"{collector_id[:20]} {crawler_id[:20]}".lower())
+    return f"norconex_{words[:41]}_{digest}"
+
+
+class NamedStore(DataStoreEngine):
+    """A store that is named outside the config, as by `--store`."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url.removeprefix("jdbc:")
+        if not without_password(self._url).startswith(("postgresql://", "postgres://")):
+            raise UserError("A store's URL looks like postgresql://USER@HOST:5432/DATABASE.")
+        require_extra("postgres", "psycopg", "A store in PostgreSQL")
+
+    def store_url(self) -> str:
+        return self._url
