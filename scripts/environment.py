@@ -26,6 +26,8 @@ def prepare(extra: str = "") -> str:
         if subprocess.call([*pip, "-c", LOCK.name, "-e", f".[{extra}]" if extra else "."], cwd=ROOT):
             sys.exit(f"The install failed. Mend what pip reports above, remove {FOLDER}, and run this again.")
         stamp.write_text(wanted)
+    # An editable install is not compiled, and where Python may not write bytecode, each start would do it anew.
+    subprocess.call([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "norconex_py")])
     return str(PYTHON)
 
 

@@ -1,0 +1,82 @@
+"""Running a command, and what it cost."""
+
+import os
+import platform
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+_SAMPLE_EVERY = 0.1
+_CHILDREN_EVERY = 5
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    """The highest sum of resident memory over the process and all that it started."""
+
+
+def machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next(
+        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
+    )
+    memory = psutil.virtual_memory().total / 2**30
+    cores = len(os.sched_getaffinity(0))
+    return (
+        f"{cores} cores ({model}), {memory:.0f} GiB, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f}"
+    )
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(command: Sequence[str], folder: Path) -> Cost:
+    """From start to exit."""
+    log = folder / "output.log"
+    cpu_before, began, peak, samples = _children_cpu(), time.monotonic(), 0, 0
+    with log.open("wb") as output:
+        process = psutil.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    family = [process]
+    while True:
+        with suppress(psutil.Error):
+            if samples % _CHILDREN_EVERY == 0 or samples < 2 * _CHILDREN_EVERY:
+                family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        samples += 1
+        with suppress(psutil.TimeoutExpired):
+            code = process.wait(_SAMPLE_EVERY)
+            break
+    seconds = time.monotonic() - began
+    if code:
+        sys.exit(f"{' '.join(command)} exited with {code}:\n{log.read_text(errors='replace')[-3000:]}")
+    return Cost(seconds, _children_cpu() - cpu_before, peak / 1e6)
+
+
+def median_of(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def show(costs: dict[str, list[Cost]], pages: int) -> None:
+    """A row for each crawler. Ratios are of the first to each other one."""
+    print(f"  {'':<22}{'pages/s':>9}{'(range)':>16}{'CPU ms/page':>13}{'peak MB':>9}{'rate ratio':>12}{'MB ratio':>10}")
+    ours = median_of(next(iter(costs.values())))
+    for name, runs in costs.items():
+        cost, rates = median_of(runs), sorted(pages / run.seconds for run in runs)
+        spread = f"({rates[0]:,.0f}-{rates[-1]:,.0f})"
+        print(
+            f"  {name:<22}{pages / cost.seconds:>9,.0f}{spread:>16}{cost.cpu_seconds * 1000 / pages:>13.2f}"
+            f"{cost.megabytes:>9,.0f}{cost.seconds / ours.seconds:>12.2f}{ours.megabytes / cost.megabytes:>10.2f}",
+            flush=True,
+        )

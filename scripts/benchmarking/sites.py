@@ -1,0 +1,115 @@
+"""The sites that the benchmark crawls, all on loopback."""
+
+import asyncio
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
+COPIES = ("a", "b", "c", "d")
+BIG_FILE_BYTES = 500_000_000
+
+_TEXT = "A small page with a few words on it, as in a catalogue. " * 10
+_TEN_LINKS = "".join(f"<a href=/generated/${{number}}{digit}>Item {digit}</a> " for digit in range(10))
+_NGINX = """
+daemon off; master_process off; pid {folder}/nginx.pid; error_log {folder}/error.log;
+events {{ worker_connections 1024; }}
+http {{
+  types {{ text/html html; text/css css; image/svg+xml svg; application/octet-stream bin; }}
+  default_type text/html; charset utf-8; sendfile on; keepalive_requests 1000000;
+  client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
+  uwsgi_temp_path {folder}; scgi_temp_path {folder};
+  log_format brief '$status $request_uri';
+  access_log {folder}/access.log brief buffer=256k flush=1s;
+  server {{
+    listen 127.0.0.1:{port}; root {folder}/site;
+    location ~ "^/generated/(?<number>[0-9]*)$" {{
+      return 200 '<title>Page $number</title><p>{text}$number</p>{links}<a href=/generated/>Top</a>';
+    }}
+  }}
+}}
+"""
+
+
+class Nginx:
+    """Serves four copies of the manual from `/`, an endless tree from `/generated/`, `/big.bin` and `/one.html`."""
+
+    def __init__(self, folder: Path, port: int) -> None:
+        self.origin = f"http://127.0.0.1:{port}"
+        self._log = folder / "access.log"
+
+    def take_requests(self) -> list[tuple[str, str]]:
+        """Statuses and paths since the last call, without robots.txt and sitemaps."""
+        time.sleep(1.2)
+        lines = self._log.read_text().splitlines()
+        self._log.write_text("")
+        pairs = (line.partition(" ")[::2] for line in lines)
+        return [(status, path) for status, path in pairs if not path.startswith(("/robots.txt", "/sitemap"))]
+
+
+def _lay_out(site: Path) -> None:
+    site.mkdir(parents=True)
+    for name in COPIES:
+        (site / name).symlink_to(MANUAL)
+    links = " ".join(f'<a href="/{name}/index.html">Copy {name}</a>' for name in COPIES)
+    (site / "index.html").write_text(f"<title>Manuals</title>{links}")
+    (site / "one.html").write_text(f"<title>One</title><p>{_TEXT}")
+    (site / "robots.txt").write_text("User-agent: *\nDisallow: /private/\n")
+    with (site / "big.bin").open("wb") as file:
+        file.truncate(BIG_FILE_BYTES)
+
+
+@contextmanager
+def nginx(folder: Path) -> Iterator[Nginx]:
+    program = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
+    if not program or not MANUAL.exists():
+        sys.exit("This needs nginx and the PostgreSQL manual: apt-get install nginx-light postgresql-doc-15")
+    folder = folder / "nginx"
+    shutil.rmtree(folder, ignore_errors=True)
+    _lay_out(folder / "site")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (folder / "nginx.conf").write_text(_NGINX.format(folder=folder, port=port, text=_TEXT, links=_TEN_LINKS))
+    with subprocess.Popen([program, "-e", folder / "error.log", "-c", folder / "nginx.conf"]) as process:
+        try:
+            while process.poll() is None and not (folder / "nginx.pid").exists():
+                time.sleep(0.05)
+            if process.poll() is not None:
+                sys.exit("nginx did not start.")
+            yield Nginx(folder, port)
+        finally:
+            process.terminate()
+
+
+class SlowSites:
+    """Sites that answer after a fixed latency, each a list of pages, and note when each request came."""
+
+    def __init__(self, count: int, pages: int, latency: float) -> None:
+        self.arrivals: dict[str, list[tuple[float, str]]] = defaultdict(list)
+        self._latency = latency
+        links = "".join(f'<a href="/{number}">Page {number}</a> ' for number in range(1, pages))
+        self._page = f"<title>A page</title><p>{_TEXT}</p>{links}".encode()
+        self._loop = asyncio.new_event_loop()
+        hosts = [f"127.0.{1 + number // 250}.{1 + number % 250}" for number in range(count)]
+        servers = [self._loop.run_until_complete(asyncio.start_server(self._serve, host, 0)) for host in hosts]
+        self.origins = ["http://{}:{}".format(*server.sockets[0].getsockname()) for server in servers]
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        host = writer.get_extra_info("sockname")[0]
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
+            while request := await reader.readuntil(b"\r\n\r\n"):
+                path = request.split()[1].decode()
+                self.arrivals[host].append((time.monotonic(), path))
+                await asyncio.sleep(self._latency)
+                status, body = (b"404 Not Found", b"") if "." in path else (b"200 OK", self._page)
+                head = b"HTTP/1.1 %s\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n" % (status, len(body))
+                writer.write(head + body)
+        writer.close()

@@ -1,0 +1,191 @@
+"""The pieces of work that are measured."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from benchmarking import crawlers, sites
+from benchmarking.crawlers import ONLY_PAGES, TEN_HANDLERS, norconex2_config
+from benchmarking.measuring import Cost, measure, median_of, show
+
+_SCRIPTS = Path(__file__).parents[1]
+_US = "norconex-py"
+_NATIVE = """<httpcollector id="benchmark"><workDir>work</workDir><crawlers><crawler id="site">
+  <numThreads>8</numThreads>{}
+  <committers><committer class="JSONFileCommitter"><directory>out</directory></committer></committers>
+</crawler></crawlers></httpcollector>"""
+
+Command = Callable[[Path], list[str]]
+
+
+@dataclass
+class Bench:
+    folder: Path
+    runs: int
+    with_peers: bool
+    pages: set[str] = field(default_factory=set)
+
+    def fresh_folder(self) -> Path:
+        folder = self.folder / "run"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return folder
+
+    def once(self, command: Command) -> Cost:
+        folder = self.fresh_folder()
+        return measure(command(folder), folder)
+
+    def repeat(self, config: str) -> list[Cost]:
+        return [self.once(lambda folder: crawlers.ours(folder, config)) for _ in range(self.runs)]
+
+    def race(self, server: sites.Nginx, commands: dict[str, Command]) -> None:
+        costs = defaultdict(list)
+        for _ in range(self.runs):
+            for name, command in commands.items():
+                if self.with_peers or name.startswith(_US):
+                    costs[name].append(self.once(command))
+                    self.check(name, server, "200")
+        print(f"  Each fetched the same {len(self.pages):,} pages.")
+        show(costs, len(self.pages))
+
+    def check(self, name: str, server: sites.Nginx, status: str) -> None:
+        paths = [path for answer, path in server.take_requests() if answer == status]
+        self.pages = self.pages or set(paths)
+        if set(paths) != self.pages or (name.startswith(_US) and len(paths) != len(self.pages)):
+            odd = sorted(self.pages ^ set(paths))[:5]
+            sys.exit(f"{name} got {len(paths):,} answers of {status}, not {len(self.pages):,}. These differ: {odd}")
+
+
+def manual(bench: Bench) -> None:
+    """four copies of the PostgreSQL manual"""
+    with sites.nginx(bench.folder) as server:
+        start = server.origin + "/"
+        config = norconex2_config([start], ONLY_PAGES)
+        commands: dict[str, Command] = {
+            _US: lambda folder: crawlers.ours(folder, config),
+            f"Scrapy {crawlers.SCRAPY}": lambda folder: crawlers.scrapy(folder, start),
+            f"Norconex {crawlers.NORCONEX}": lambda folder: crawlers.norconex(folder, config),
+            "wget2": lambda _: crawlers.wget2(start),
+        }
+        bench.race(server, commands)
+
+
+def handlers(bench: Bench) -> None:
+    """the same, with ten typical handlers"""
+    with sites.nginx(bench.folder) as server:
+        plain = norconex2_config([server.origin + "/"], ONLY_PAGES)
+        config = norconex2_config([server.origin + "/"], ONLY_PAGES + TEN_HANDLERS)
+        commands: dict[str, Command] = {
+            _US: lambda folder: crawlers.ours(folder, config),
+            f"{_US}, without": lambda folder: crawlers.ours(folder, plain),
+            f"Norconex {crawlers.NORCONEX}": lambda folder: crawlers.norconex(folder, config),
+        }
+        bench.race(server, commands)
+
+
+def recrawl(bench: Bench) -> None:
+    """the same again, when every page answers 304"""
+    with sites.nginx(bench.folder) as server:
+        start = f'<startURLs stayOnDomain="true"><url>{server.origin}/</url></startURLs><delay default="0"/>'
+        costs: dict[str, list[Cost]] = {"recrawl": [], "first crawl": []}
+        for _ in range(bench.runs):
+            folder = bench.fresh_folder()
+            command = crawlers.ours(folder, _NATIVE.format(start + ONLY_PAGES))
+            for name, status in (("first crawl", "200"), ("recrawl", "304")):
+                costs[name].append(measure(command, folder))
+                bench.check(_US, server, status)
+        show(costs, len(bench.pages))
+
+
+def polite(bench: Bench) -> None:
+    """200 sites of 20 pages, a second between a site's requests, 100 ms of latency"""
+    server = sites.SlowSites(count=200, pages=20, latency=0.1)
+    delay = '<delay default="1 second" scope="site"/>'
+    config = norconex2_config([origin + "/" for origin in server.origins], delay=delay, threads=40)
+    rates, gaps = [], []
+    for _ in range(bench.runs):
+        server.arrivals.clear()
+        bench.once(lambda folder: crawlers.ours(folder, config))
+        timed = [[at for at, path in hits if path != "/robots.txt"] for hits in server.arrivals.values()]
+        gaps += [later - earlier for times in timed for earlier, later in pairwise(times)]
+        pages = sorted(at for hits in server.arrivals.values() for at, path in hits if "." not in path)
+        if len(pages) != 200 * 20:
+            sys.exit(f"{len(pages):,} pages were fetched, not 4,000.")
+        # A perfect crawler's 20 rounds span 19 seconds, and the last has a second of its own.
+        rates.append(len(pages) / (pages[-1] - pages[0] + 1))
+    print(f"  {median(rates):.1f} of the 200 pages a second allowed; the shortest gap was {min(gaps) * 1000:.0f} ms.")
+
+
+def million(bench: Bench) -> None:
+    """100,000 small generated pages, and once 1,000,000"""
+    with sites.nginx(bench.folder) as server:
+        for count, runs in ((100_000, bench.runs), (1_000_000, 1)):
+            # Each page links to ten more, so the queue ends up nine times as long as the crawl, but for this.
+            depth = len(str(count)) - 1
+            limits = f"<maxDocuments>{count}</maxDocuments><maxDepth>{depth}</maxDepth>"
+            config = norconex2_config([server.origin + "/generated/"], limits)
+            costs = [bench.once(lambda folder, config=config: crawlers.ours(folder, config)) for _ in range(runs)]
+            if (fetched := len(server.take_requests())) != count * runs:
+                sys.exit(f"{fetched:,} pages were fetched, not {count * runs:,}.")
+            show({f"{count:,} pages": costs}, count)
+
+
+def download(bench: Bench) -> None:
+    """one 500 MB file, against one small page"""
+    with sites.nginx(bench.folder) as server:
+        small, big = (
+            median_of(bench.repeat(norconex2_config([server.origin + path]))) for path in ("/one.html", "/big.bin")
+        )
+        if not any(b"/big.bin" in file.read_bytes() for file in (bench.folder / "run/out").iterdir()):
+            sys.exit("The file was not committed.")
+    print(f"  {big.megabytes:.0f} MB against {small.megabytes:.0f} MB; it took {big.seconds:.1f} s.")
+
+
+def hosts(bench: Bench) -> None:
+    """100,000 hosts of one page each, with made-up answers and no network (one run)"""
+    folder = bench.fresh_folder()
+    (folder / "seeds.txt").write_text("".join(f"http://site{number}.example/\n" for number in range(100_000)))
+    shutil.copy(Path(__file__).with_name("many_hosts.py"), folder)
+    settings = """<startURLs><urlsFile>seeds.txt</urlsFile></startURLs><delay default="1 second" scope="site"/>
+        <sitemapResolver ignore="true"/><httpFetchers><fetcher class="many_hosts.MadeUpFetcher"/></httpFetchers>"""
+    cost = measure(crawlers.ours(folder, _NATIVE.format(settings)), folder)
+    if "100,000 committed" not in (folder / "output.log").read_text():
+        sys.exit("Not every host's page was committed.")
+    show({"100,000 hosts": [cost]}, 100_000)
+
+
+def startup(bench: Bench) -> None:
+    """from start to exit for one page, and `configcheck` of that config"""
+    with sites.nginx(bench.folder) as server:
+        for name, words in (("one page", []), ("configcheck", ["configcheck"])):
+            times = []
+            for _ in range(bench.runs):
+                folder = bench.fresh_folder()
+                *program, config = crawlers.ours(folder, norconex2_config([server.origin + "/one.html"]))
+                began = time.monotonic()
+                subprocess.run([*program, *words, config], cwd=folder, check=True, capture_output=True)
+                times.append(time.monotonic() - began)
+            print(f"  {name}: {median(times):.2f} s")
+
+
+def traps(_: Bench) -> None:
+    """10,000 trap patterns"""
+    subprocess.run([sys.executable, _SCRIPTS / "benchmark_traps.py"], check=True)
+
+
+def cluster(_: Bench) -> None:
+    """a latency-bound crawl on 1, 2 and 4 Dask workers"""
+    subprocess.run([sys.executable, _SCRIPTS / "benchmark_cluster.py"], check=True)
+
+
+WORKS: dict[str, Callable[[Bench], None]] = {
+    work.__name__: work
+    for work in (manual, handlers, recrawl, polite, million, download, hosts, startup, traps, cluster)
+}
