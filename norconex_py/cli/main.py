@@ -37,6 +37,10 @@ COMMANDS = {
     "robots": "robots",
     "commits": "commits",
     "compare": "compare",
+    "migrate": "migrate",
+    "adopt": "adopt",
+    "storeexport": "storeexport",
+    "storeimport": "storeimport",
     "traps": "traps",
 }
 """Each command's module. Only the one that is run gets imported."""

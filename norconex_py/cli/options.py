@@ -6,7 +6,7 @@ import argparse
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from norconex_py.model.diagnostics import Severity, UserError, did_you_mean
 
@@ -53,6 +53,9 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
     group.add_argument("--work-dir", type=Path, metavar="DIR", help="keep the crawl's state here, not in workDir")
     group.add_argument("--store", metavar="URL", help="keep it in PostgreSQL, at postgresql://USER@HOST/DATABASE")
     group.add_argument(
+        "--commit-to", type=Path, metavar="DIR", help="rehearse: write XML files here, and keep a store apart"
+    )
+    group.add_argument(
         "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
     )
     group = parser.add_argument_group("for a Nutch conf folder")
@@ -87,21 +90,33 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
     return paths
 
 
-def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -> LoadedConfig:
+def loader_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `load_config`."""
     from norconex_py.config.bindings import read_bindings
     from norconex_py.config.dialects.nutch import NutchOptions
-    from norconex_py.config.loader import load_config
+
+    return {
+        "variables_file": args.variables,
+        "properties": dict(args.properties),
+        "generation": args.generation,
+        "class_bindings": read_bindings(args.classes, args.class_map),
+        "nutch": NutchOptions(args.seeds, args.rounds, args.top_n, args.waive),
+    }
+
+
+def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -> LoadedConfig:
+    from norconex_py.config.loader import UnusableConfigError, load_config
     from norconex_py.config.validation import Scrutiny
 
-    loaded = load_config(
-        path or config_paths(args)[0],
-        variables_file=args.variables,
-        properties=dict(args.properties),
-        generation=args.generation,
-        class_bindings=read_bindings(args.classes, args.class_map),
-        nutch=NutchOptions(args.seeds, args.rounds, args.top_n, args.waive),
-        scrutiny=Scrutiny(**scrutiny),
-    )
+    options = loader_options(args)
+    try:
+        loaded = load_config(path or config_paths(args)[0], **options, scrutiny=Scrutiny(**scrutiny))
+    except UnusableConfigError as error:
+        if not args.commit_to:
+            raise
+        from norconex_py.engine.rehearsal import without_unwritten_committers
+
+        loaded = without_unwritten_committers(error, options["class_bindings"])
     collector = loaded.collector
     if args.crawlers:
         ids = [crawler.id for crawler in collector.crawlers]
@@ -121,6 +136,10 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
 
         for crawler in collector.crawlers:
             crawler.data_store_engine = NamedStore(args.store)
+    if args.commit_to:
+        from norconex_py.engine.rehearsal import rehearse
+
+        rehearse(collector, args.commit_to, args.work_dir)
     return loaded
 
 

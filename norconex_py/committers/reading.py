@@ -21,6 +21,8 @@ from norconex_py.model.metadata import Metadata
 log = logging.getLogger(__name__)
 
 MAX_ENTRY_CHARACTERS = 256 * 1024 * 1024
+REHEARSAL_STATE = "_rehearsal"
+"""The folder for a rehearsal's stores and downloads, beside its output. No crawler's folder can have this name."""
 _MAX_DEPTH = 20
 _CHUNK = 256 * 1024
 _IS_DELETE = {"upsert": False, "doc-add": False, "delete": True, "doc-del": True}
@@ -49,18 +51,22 @@ def read_output(path: Path) -> Iterator[Operation]:
     if not path.is_dir():
         yield from _read_file(path)
         return
-    if unfinished := next(path.rglob("*.part"), None):
+    if unfinished := next(_files_in(path, "*.part"), None):
         raise UserError(f"{unfinished} is unfinished. Let the crawl end, or start it again to resume it.")
     found = False
-    for file in sorted((each for each in path.rglob("*") if _OUTPUT_NAME.fullmatch(each.name)), key=_age):
+    for file in sorted((each for each in _files_in(path, "*") if _OUTPUT_NAME.fullmatch(each.name)), key=_age):
         try:
             if file.is_file() and not file.name.startswith("._"):
                 yield from _read_file(file)
                 found = True
         except _ForeignFileError as error:
             log.warning("Skipped: %s", error)
-    if not found and any(each.is_file() for each in path.rglob("*")):
+    if not found and any(each.is_file() for each in _files_in(path, "*")):
         raise UserError(f"{path} holds no XML, JSON, JSON Lines or FileSystemCommitter output.")
+
+
+def _files_in(folder: Path, pattern: str) -> Iterator[Path]:
+    return (path for path in folder.rglob(pattern) if REHEARSAL_STATE not in path.relative_to(folder).parts)
 
 
 def _age(path: Path) -> tuple[str, list[int], str]:

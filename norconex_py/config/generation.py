@@ -14,6 +14,9 @@ from norconex_py.config.variables import read_variables
 from norconex_py.config.xmltree import read_xml_text
 from norconex_py.model.diagnostics import ConfigError
 
+NATIVE_MARK = "<!-- norconex-py: generation 3 -->"
+"""Settles it. A config that was migrated from 2.x keeps settings that would vote for 2.x."""
+
 _MAX_FRAGMENT_DEPTH = 20
 _MAX_EXPANSION = 1000
 
@@ -82,6 +85,8 @@ class Guess(NamedTuple):
 
 def guess_generation(text: str, file: Path, variables: Mapping[str, str]) -> Guess:
     """A config that could be either is taken for 3.x, and is `ambiguous`."""
+    if NATIVE_MARK in text:
+        return Guess(3, ambiguous=False)
     votes = [generation for generation, _ in set(_Scanner(variables).signs(text, file))]
     for_2, for_3 = votes.count(2), votes.count(3)
     return Guess(2 if for_2 > for_3 else 3, ambiguous=for_2 == for_3)

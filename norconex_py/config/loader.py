@@ -215,6 +215,7 @@ def _check_overridden(nodes: list[Node], binder: Binder, scrutiny: Scrutiny) -> 
     _report(trial, binder.edit, scrutiny)
     for unknown in trial.unknown_classes:
         binder.problems.add(unknown.problem)
+    binder.unknown_classes += trial.unknown_classes
 
 
 def _in_a_collector(importer: Node) -> Node:

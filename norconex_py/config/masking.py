@@ -16,6 +16,14 @@ _SECRET_IN_URL = re.compile(
 _SHORTEST_SOUGHT = 4
 
 
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def is_secret_variable(name: str) -> bool:
+    return _SECRET_VARIABLE.search(name) is not None
+
+
 def _masked_urls(text: str) -> str:
     return _SECRET_IN_URL.sub(lambda found: (found[1] or found[2]) + MASK, text)
 

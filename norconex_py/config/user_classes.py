@@ -51,17 +51,25 @@ def describe_failure(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
-def require_fit(cls: type, slot: type) -> None:
-    """A class fits a slot if it has the slot's members, whether or not it inherits from it."""
-    protocols = [base for base in slot.__mro__ if getattr(base, "_is_protocol", False)]
+def _protocols_of(slot: type) -> list[type]:
+    return [base for base in slot.__mro__ if getattr(base, "_is_protocol", False)]
+
+
+def missing_members(cls: type, slot: type) -> set[str]:
     missing = set(getattr(cls, "__abstractmethods__", ()))
-    for protocol in protocols:
+    for protocol in _protocols_of(slot):
         for name in (*vars(protocol), *inspect.get_annotations(protocol)):
             inherited = name in vars(protocol) and getattr(cls, name, None) is getattr(protocol, name, None)
             present = hasattr(cls, name) or name in getattr(cls, "__dataclass_fields__", ())
             if not name.startswith("_") and (not present or (inherited and name not in _OPTIONAL)):
                 missing.add(name)
-    if missing or not (protocols or slot in cls.__mro__):
+    return missing
+
+
+def require_fit(cls: type, slot: type) -> None:
+    """A class fits a slot if it has the slot's members, whether or not it inherits from it."""
+    missing = missing_members(cls, slot)
+    if missing or not (_protocols_of(slot) or slot in cls.__mro__):
         lacks = f": it lacks {', '.join(sorted(missing))}" if missing else ""
         remedy = f"Inherit from {slot.__module__}.{slot.__name__}, and write its methods."
         raise ClassError(f"{cls.__module__}.{cls.__qualname__} is no {slot.__name__}{lacks}.", remedy)

@@ -22,6 +22,8 @@ UNLINKED = "nothing links to it any more"
 _ORPHANS = f"run < ? AND parent IS NULL AND {INDEXED}"
 _FAILED_STARTS = f"""run = ? AND from_start = 1 AND stage <> '{RUN_LIMIT}' AND (stage = '{ENDLESS_CHAIN}'
     OR state IN ('ERROR', 'BAD_STATUS', 'NOT_FOUND', 'DEFERRED') OR (state = 'FAILED' AND stage = '{FETCH}'))"""
+_FAILED_SINCE_ADOPTION = """run = ? AND parent IS NULL AND state IN ('ERROR', 'BAD_STATUS', 'FAILED') AND EXISTS (SELECT 1
+    FROM pages WHERE pages.id = urls.id AND committed_at IS NOT NULL AND fetched_at IS NULL AND failures <= 1)"""
 _FORGOTTEN_AT_ONCE = 1000
 
 
@@ -152,6 +154,10 @@ class Sweep:
             troubles.setdefault(site_of(failure.url), f"{failure.url} failed: {failure.reason}")
         for record in self._urls.scan(_FAILED_STARTS, (self._run,)):
             troubles.setdefault(record.site, f"{record.url} failed: {record.verdict.reason}")
+        if self._config.orphans_strategy is OrphansStrategy.DELETE:
+            # An adopted page has no stored links to stand in for it, so all that it leads to looks orphaned.
+            for record in self._urls.scan(_FAILED_SINCE_ADOPTION, (self._run,)):
+                troubles.setdefault(record.site, f"{record.url}, whose links are not known yet, failed")
         count = 0
         while len(troubles) > count:
             count = len(troubles)

@@ -73,7 +73,7 @@ class StartUrls:
 
     def _listed_in(self, path: Path) -> Iterator[str]:
         try:
-            yield from (line for line in _without_blanks(_read_lines(path)) if not line.startswith("#"))
+            yield from (line for line in _without_blanks(read_lines(path)) if not line.startswith("#"))
         except OSError as error:
             message = f"Cannot read the urlsFile {path}: {error.strerror or error}."
             remedy = f"Check the path: it stands for {path.absolute()}."
@@ -84,7 +84,7 @@ def _without_blanks(urls: Iterable[str]) -> Iterator[str]:
     return filter(None, map(str.strip, filter(None, urls)))
 
 
-def _read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path) -> Iterator[str]:
     with path.open("rb") as raw:
         encoding = _encoding_of(raw.read(4))
     errors = "surrogateescape" if encoding == "utf-8" else "replace"
@@ -92,7 +92,7 @@ def _read_lines(path: Path) -> Iterator[str]:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
             if "\0" in line or len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
                 cause = "is not text" if "\0" in line else f"is longer than {MAX_LINE_LENGTH:,} characters"
-                remedy = "A urlsFile is plain text, with one URL a line."
+                remedy = "A list of URLs is plain text, with one URL a line."
                 raise ConfigError(Problem(Severity.ERROR, f"This line {cause}.", Source(str(path), number), remedy))
             # Lists get pasted together, so each line may have a byte order mark or a legacy charset of its own.
             yield line if line.isascii() else decode_text(line.encode("utf-8", "surrogateescape"))

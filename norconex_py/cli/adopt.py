@@ -1,0 +1,116 @@
+"""Take over an index that another crawler filled, from a list of the references that it holds.
+
+The next run fetches them all afresh, and deletes those that have gone.
+"""
+
+import argparse
+import csv
+import logging
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
+from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
+from norconex_py.engine.adoption import Adoption, Sample, adopt
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.printable import printable
+from norconex_py.store.norconex3 import Holding
+from norconex_py.urls.address import host_of
+from norconex_py.urls.start import StartUrls, read_lines
+
+log = logging.getLogger(__name__)
+
+_HEADING = re.compile(r"[\w.: -]+")
+_SECOND_URL = re.compile(r"\s[a-z]+://", re.IGNORECASE)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("url_file", type=Path, metavar="URL_FILE", help="one reference a line, as the index spells it")
+    parser.add_argument("--any-host", action="store_true", help="also those on hosts that stayOnDomain rules out")
+    # CONFIG is optional to argparse, which would take it for URL_FILE if an option stood between the two.
+    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign,assignment]
+
+
+def run(args: argparse.Namespace) -> int:
+    workspaces = load_workspaces(args)
+    if len(workspaces) != 1:
+        ids = ", ".join(workspace.crawler.id for workspace in workspaces)
+        raise UsageError(
+            f"Name one crawler with --crawlers ({ids}), and list only its documents: it may delete all that it adopts."
+        )
+    crawler, foreign = workspaces[0].crawler, Sample()
+    is_ours = (lambda _: True) if args.any_host else _on_our_hosts(crawler.start_urls)
+
+    def holdings() -> Iterator[Holding]:
+        for reference in references_in(args.url_file):
+            if is_ours(reference):
+                yield Holding(reference)
+            else:
+                foreign.add(reference)
+
+    result = adopt(workspaces[0], holdings())
+    _warn(foreign, "on hosts that stayOnDomain rules out, and left to whoever owns them (--any-host adopts them)")
+    if not result.adopted and not result.known:
+        raise UserError(f"{args.url_file} lists no document of this crawler.")
+    show(crawler, result)
+    return Exit.OK
+
+
+def references_in(path: Path) -> Iterator[str]:
+    """As in a one-column CSV file, there may be a heading, and quotes around each."""
+    try:
+        lines = ((number, line.strip()) for number, line in enumerate(read_lines(path), 1))
+        filled = ((number, line) for number, line in lines if line and not line.startswith("#"))
+        for place, (number, line) in enumerate(filled):
+            cells = next(csv.reader([line])) if line.startswith('"') else [line]
+            reference = cells[0].strip()
+            if len(cells) == 1 and _is_one_url(reference):
+                yield reference
+            elif place or len(cells) > 1 or not _HEADING.fullmatch(reference):
+                raise UserError(
+                    f'{path}:{number}: "{line[:200]}" is not one full URL, so nothing was adopted. '
+                    "List one reference a line, with no other columns."
+                )
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _is_one_url(text: str) -> bool:
+    return bool(host_of(text)) and "\t" not in text and not _SECOND_URL.search(text)
+
+
+def _on_our_hosts(start: StartUrls) -> Callable[[str], bool]:
+    """An index may be shared, and what is adopted may be deleted."""
+    if not start.stay_on_domain or start.providers:
+        return lambda _: True
+    hosts = {*map(host_of, start.page_urls()), *map(host_of, start.sitemaps)}
+
+    def is_ours(url: str) -> bool:
+        labels = host_of(url).split(".")
+        return any(".".join(labels[at:]) in hosts for at in range(len(labels) if start.include_subdomains else 1))
+
+    return is_ours
+
+
+def show(crawler: CrawlerConfig, result: Adoption) -> None:
+    kept = crawler.orphans_strategy is OrphansStrategy.IGNORE
+    fate = "orphansStrategy IGNORE leaves those that nothing links to" if kept else "the next run deletes them"
+    _warn(result.refused, f"that the config does not crawl; {fate}")
+    fate = "orphansStrategy IGNORE leaves the old ones beside the new" if kept else "the next run deletes the old ones"
+    _warn(result.respelled, f"that the normalizer spells otherwise; {fate}")
+    for target in result.targets_with_own_ids:
+        log.warning(
+            "%s makes its ids from a field. It cannot delete an adopted document before that is fetched.", target
+        )
+    details = [f"{result.embedded:,} embedded"] if result.embedded else []
+    details += [f"{result.known:,} more were known"] if result.known else []
+    counted = f"{result.adopted:,} document{'s' * (result.adopted != 1)}"
+    print(f'Crawler "{printable(crawler.id)}" adopted {counted}' + (f" ({'; '.join(details)})." if details else "."))
+
+
+def _warn(sample: Sample, what: str) -> None:
+    if sample.count:
+        log.warning("%s %s. For example: %s", f"{sample.count:,}", what, "; ".join(sample.examples))

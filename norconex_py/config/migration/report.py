@@ -1,0 +1,105 @@
+"""What became of each setting, as a Markdown page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from norconex_py.config.dialects.rules import Change, Fate
+from norconex_py.config.loader import Translation
+from norconex_py.config.masking import masked_message
+from norconex_py.model.diagnostics import Severity
+from norconex_py.model.printable import printable
+from norconex_py.model.tree import Node, Source
+
+_ORDER = (Fate.NEEDS_A_PERSON, Fate.NO_EFFECT, Fate.RENAMED, Fate.KEPT)
+_DETAIL = {Fate.NEEDS_A_PERSON: "What to do", Fate.NO_EFFECT: "Why", Fate.RENAMED: "Now", Fate.KEPT: "Note"}
+_INTRODUCTION = """\
+`config.xml` is this config with its templates filled in, and with each default that differs here written out.
+Comments are not carried over. Relative paths still start from the current folder, so run it from where you ran the old one."""
+
+
+def changes_of(source: Translation, typed: Node | None) -> list[Change]:
+    """Every setting's fate. `typed` is the tree before translation; a Nutch folder's changes already list them all."""
+    changes = list(source.changes)
+    told = {(change.source, change.fate) for change in changes}
+    for problem in source.problems:
+        advice = " ".join(filter(None, [problem.message, problem.remedy]))
+        if problem.severity is Severity.ERROR:
+            changes.append(Change(problem.source, "an error", Fate.NEEDS_A_PERSON, advice))
+        elif problem.message.endswith(("is deprecated.", "is only a skeleton.")):
+            continue
+        elif problem.message.endswith("It is ignored.") and problem.remedy:
+            changes = [_advised(change, problem.source, problem.message, advice) for change in changes]
+        elif (problem.source, Fate.NO_EFFECT) not in told and (problem.source, Fate.NEEDS_A_PERSON) not in told:
+            fate = Fate.NEEDS_A_PERSON if problem.severity is Severity.WARNING else Fate.KEPT
+            changes.append(Change(problem.source, f"a {problem.severity}", fate, advice))
+    return changes + (list(_untold(typed, source)) if typed else [])
+
+
+def _advised(change: Change, source: Source | None, message: str, advice: str) -> Change:
+    return change._replace(detail=advice) if change.source == source and message.startswith(change.detail) else change
+
+
+def _untold(typed: Node, source: Translation) -> Iterator[Change]:
+    """The elements that no rule has spoken of."""
+    survivors: defaultdict[Source | None, list[Node]] = defaultdict(list)
+    for node in source.tree.walk():
+        survivors[node.source].append(node)
+    told = defaultdict(list)
+    for change in source.changes:
+        told[change.source].append(change)
+
+    def visit(node: Node, parent: str, in_defaults: bool) -> Iterator[Change]:
+        label = f"<{node.tag}>"
+        own = [change for change in told[node.source] if change.setting.startswith(label)]
+        if any(change.fate is Fate.NO_EFFECT for change in own):
+            return
+        same = [each for each in survivors[node.source] if each.tag == node.tag or own]
+        kept = [name for name in node.attrs if name != "class" and any(name in each.attrs for each in same)]
+        kept = [name for name in kept if not any(f'"{name}"' in change.setting for change in told[node.source])]
+        class_name = node.attrs.get("class", "").strip().rpartition(".")[2]
+        setting = " ".join(filter(None, [label, class_name and f"({class_name})", ", ".join(kept)]))
+        if (kept or not own) and (node.attrs or not node.children):
+            if same:
+                yield Change(node.source, setting, Fate.KEPT, "")
+            elif in_defaults and not survivors[node.source] and not told[node.source]:
+                yield Change(node.source, setting, Fate.RENAMED, "merged into each crawler, unless that has its own")
+            else:
+                yield Change(node.source, setting, Fate.RENAMED, f"part of the new form of <{parent}>")
+        for child in node.children:
+            yield from visit(child, node.tag, in_defaults or node.tag == "crawlerDefaults")
+
+    return visit(typed, typed.tag, False)
+
+
+def by_fate(changes: Iterable[Change]) -> dict[Fate, list[Change]]:
+    def place(change: Change) -> tuple[str, int]:
+        return (change.source.file, change.source.line or 0) if change.source else ("", 0)
+
+    ordered = sorted(dict.fromkeys(changes), key=place)
+    return {fate: [change for change in ordered if change.fate is fate] for fate in _ORDER}
+
+
+def write_report(path: Path, groups: dict[Fate, list[Change]]) -> str:
+    lines = [f"# Migration of {_cell(str(path))}", "", _INTRODUCTION]
+    folder = path if path.is_dir() else path.parent
+    for fate, changes in groups.items():
+        lines += ["", f"## {fate.capitalize()} ({len(changes):,})"]
+        if changes:
+            lines += ["", f"| Where | Setting | {_DETAIL[fate]} |", "|---|---|---|"]
+        for source, setting, _, detail in changes:
+            lines.append(f"| {_cell(_short(source, folder))} | {_cell(setting)} | {_cell(masked_message(detail))} |")
+    return "\n".join(lines) + "\n"
+
+
+def _short(source: Source | None, folder: Path) -> str:
+    if source and Path(source.file) != folder and Path(source.file).is_relative_to(folder):
+        source = source._replace(file=str(Path(source.file).relative_to(folder)))
+    return str(source or "")
+
+
+def _cell(text: str) -> str:
+    """Tags go in backticks, or Markdown would take them for HTML."""
+    text = printable(" ".join(text.split())).replace("|", "\\|").replace("`", "'")
+    return re.sub(r"(?:<[^<>]*>)+|<", r"`\g<0>`", text)
