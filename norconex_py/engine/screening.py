@@ -105,7 +105,9 @@ def pack_links(urls: Iterable[str], origin: Origin = Origin.LINK) -> bytes:
     """Links as the store keeps them, to be followed again in a run that does not download their page."""
     mark = _MARKS[origin]
     text = "\n".join([mark + _tidy(url) for url in urls])
-    return zlib.compress(text.encode(), 1) if text else b""
+    # Neighbouring links are the most alike, and setting up zlib's usual tables would take eight times as long.
+    packer = zlib.compressobj(1, wbits=11, memLevel=4)
+    return packer.compress(text.encode()) + packer.flush() if text else b""
 
 
 def unpack_links(packed: bytes) -> list[tuple[Origin, str]]:

@@ -43,6 +43,10 @@ class Body:
             raise
         return body
 
+    def __reduce__(self) -> tuple[type[Body], tuple[bytes, Path | None]]:
+        # Every page is pickled for a worker, and a dataclass's own way is several times slower.
+        return Body, (self.data, self.path)
+
     @property
     def size(self) -> int:
         return self.path.stat().st_size if self.path else len(self.data)

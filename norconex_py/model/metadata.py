@@ -33,11 +33,10 @@ class Metadata:
     __slots__ = ("_spellings", "_values")
 
     def __init__(self, values: dict[str, list[str]] | None = None, *, case_sensitive: bool = True) -> None:
-        self._values: dict[str, list[str]] = {}
-        self._spellings: dict[str, str] | None = None if case_sensitive else {}
-        if values and case_sensitive:
-            self._values = values
-        elif values:
+        self._values = values = {} if values is None else values
+        self._spellings = None if case_sensitive else dict(zip(map(str.lower, values), values, strict=True))
+        if self._spellings is not None and len(self._spellings) < len(values):
+            self._values, self._spellings = {}, {}
             for name, more in values.items():
                 self.add(name, *more)
 
