@@ -19,6 +19,8 @@ class FieldMapping:
     """The field's name in the document."""
     to_field: str | None = attribute(default=None)
     """Its name at the target. A blank one drops the field."""
+    copy: bool = attribute(default=False)
+    """Add the field's values to `toField`, whatever else becomes of it."""
 
 
 @settings
@@ -52,12 +54,17 @@ class BaseCommitter(Committer):
         if not self.field_mappings:
             return metadata
         fold = str if metadata.case_sensitive else str.lower
-        targets = {fold(mapping.from_field): mapping.to_field or "" for mapping in self.field_mappings}
+        targets = {
+            fold(mapping.from_field): mapping.to_field or "" for mapping in self.field_mappings if not mapping.copy
+        }
         result = Metadata(case_sensitive=metadata.case_sensitive)
         for name, values in metadata.items():
             target = targets.get(fold(name))
             if target is None or target.strip():
                 result.add(target or name, *values)
+        for mapping in self.field_mappings:
+            if mapping.copy and mapping.to_field and (values := metadata.get(mapping.from_field)):
+                result.add(mapping.to_field, *values)
         return result
 
 

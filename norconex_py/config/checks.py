@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from itertools import islice
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
@@ -55,12 +57,19 @@ def check_ids(root: Node, problems: Problems) -> None:
 def check_start_urls(collector: CollectorConfig, root: Node, problems: Problems) -> None:
     for crawler, node in zip(collector.crawlers, crawlers_of(root), strict=True):
         start = crawler.start_urls
-        if not (start.urls or start.sitemaps or start.urls_files or start.providers):
-            message = f'The crawler "{crawler.id}" has no start URL.'
-            problems.warning(message, origin_of(start) or node.source, "Add <startURLs><url>.")
+        if not (start.urls or start.sitemaps or start.urls_files or start.seed_lists or start.providers):
+            message, source = f'The crawler "{crawler.id}" has no start URL.', origin_of(start) or node.source
+            if crawler.orphans_strategy.value == "WHEN_DUE":
+                remedy = "It goes on from the pages that it knows. A Nutch folder gets new ones from --seeds."
+                problems.notice(message, source, remedy)
+            else:
+                problems.warning(message, source, "Add <startURLs><url>.")
         # A user's class may need to be started before it can answer.
         elif is_stateless([crawler.reference_filters, crawler.url_normalizers]):
             urls = [url for group in node.find_all("startURLs") for url in group.find_all("url")]
+            with suppress(ConfigError):  # A list that cannot be read is reported by itself.
+                seeds = islice(start.seeds(), _MAX_START_URLS_TRIED)
+                urls += [Node("url", text=seed.url, source=origin_of(start)) for seed in seeds]
             _check_filters(crawler, urls, problems)
 
 

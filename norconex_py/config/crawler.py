@@ -33,6 +33,7 @@ class OrphansStrategy(Enum):
     PROCESS = "PROCESS"
     DELETE = "DELETE"
     IGNORE = "IGNORE"
+    WHEN_DUE = "WHEN_DUE"
 
 
 class MethodSupport(Enum):
@@ -52,6 +53,24 @@ class DeletionGuard:
 
 
 @settings
+class RoundLimits:
+    """Fetches in rounds, as Nutch does. What a round finds waits for the next, and what is not due costs nothing."""
+
+    max: int | None = attribute(default=None)
+    """How many rounds a run has. Without it, `topN` and `perSite` hold for the run as a whole."""
+    top_n: int | None = attribute(default=None)
+    """The most URLs that a round fetches. The shallowest go first, with sites taking turns."""
+    per_site: int | None = attribute(default=None)
+    """The most of them on one site."""
+    redirects: int = attribute(default=0)
+    """How many redirects in a row are followed at once, on top of those limits."""
+
+    def __post_init__(self) -> None:
+        if any(limit is not None and not 0 < limit < 2**62 for limit in (self.max, self.top_n, self.per_site)):
+            raise ValueError("The number of rounds, topN and perSite must each be at least 1.")
+
+
+@settings
 class CrawlerConfig(PageConfig):
     """One crawler."""
 
@@ -65,6 +84,8 @@ class CrawlerConfig(PageConfig):
     """End a run after this many URLs, whatever became of them; -1 for no limit."""
     max_duration: timedelta | None = None
     """End a run after this long."""
+    rounds: RoundLimits | None = None
+    """Limits how much one run fetches. The next run goes on from there."""
     max_redirect_hops: int = 20
     """The longest chain of redirects and canonical links."""
     crawler_traps: list[DomainTraps] = items("crawlerTraps", default_factory=list)
@@ -94,7 +115,7 @@ class CrawlerConfig(PageConfig):
     document_deduplicate: bool = False
     """Reject a document whose checksum another URL holds."""
     orphans_strategy: OrphansStrategy = OrphansStrategy.PROCESS
-    """What to do with known pages that a run did not come across."""
+    """What to do with known pages that a run did not come across. `WHEN_DUE` is `PROCESS` on the usual schedule."""
     spoiled_reference_strategizer: SpoiledReferenceStrategizer | None = element(
         default_factory=GenericSpoiledReferenceStrategizer
     )

@@ -66,6 +66,8 @@ class PageConfig:
         "extractor", within="linkExtractors", default_factory=lambda: [HtmlLinkExtractor()]
     )
     """Find the links to follow."""
+    max_links_per_page: int = -1
+    """Follow only the first so many of a page's links that the filters accept; -1 for no limit."""
     keep_referenced_links: list[KeptLinks] = element(default_factory=lambda: [KeptLinks.INSCOPE])
     """Which of a page's links are listed in its fields."""
     metadata_checksummer: MetadataChecksummer | None = element(default_factory=LastModifiedMetadataChecksummer)

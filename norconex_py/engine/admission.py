@@ -1,6 +1,6 @@
 """The way into the queue, for start URLs, sitemap entries, links, redirects and canonical links."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from norconex_py.config.pages import KeptLinks
 from norconex_py.engine.context import RunningCrawl
@@ -17,6 +17,8 @@ from norconex_py.store.urls import UrlRecord
 from norconex_py.urls.address import site_of
 
 ENDLESS_CHAIN = "endless redirects"
+RUN_LIMIT = "run limit"
+HELD = Verdict(State.DEFERRED, RUN_LIMIT, "it waits for the next round", "rounds")
 MOST_REVISITS = 2
 
 
@@ -40,10 +42,10 @@ class Admission:
         self._refused: list[tuple[Sighting, Verdict]] = []
         self._replayed: set[str] = set()
 
-    def start_url(self, url: str) -> str:
+    def start_url(self, url: str, fields: Fields = ()) -> str:
         """Returns it normalized."""
         found = self.screen.url(url)
-        self._offer(found, Sighting(found.url, 0, Origin.START, from_start=True, original=found.original))
+        self._offer(found, Sighting(found.url, 0, Origin.START, None, True, fields, found.original))
         return found.url
 
     def sitemap_entry(self, entry: SitemapEntry, site: str) -> None:
@@ -61,7 +63,7 @@ class Admission:
 
     def forward(self, page: Sighting, forward: Forward) -> tuple[str, Verdict | None]:
         """Follow a redirect or canonical link. Returns its target, and a verdict for `page` if the chain must end."""
-        found = self.screen.link(site_of(page.url), forward.url)
+        found = self.screen.forward(site_of(page.url), forward.url, forward.origin)
         if forward.origin is Origin.REDIRECT:
             trail = (*page.trail, page.url)
             address = forward.url.partition("#")[0]
@@ -93,8 +95,19 @@ class Admission:
                 self.forward(page, Forward(origin, url))
 
     def requeue(self, sighting: Sighting) -> None:
-        self._store.urls.queue([sighting], self._run, again=True)
-        self._note_queued(sighting)
+        self._queue([sighting], again=True)
+
+    def _queue(self, sightings: Collection[Sighting], *, again: bool = False) -> None:
+        held = {one.url: one for one in sightings if self._waits_for_a_round(one)} if self._config.rounds else {}
+        self._store.urls.queue([one for one in sightings if one.url not in held], self._run, again=again)
+        if held:
+            self._store.urls.hold(held.values(), HELD, self._run)
+        for sighting in sightings:
+            self._note_queued(sighting, held=sighting.url in held)
+
+    def _waits_for_a_round(self, sighting: Sighting) -> bool:
+        just_redirected = sighting.origin is Origin.REDIRECT and sighting.source not in self._replayed
+        return not (just_redirected and self._config.rounds and sighting.hops <= self._config.rounds.redirects)
 
     def _offer(self, found: Candidate, sighting: Sighting, *, quietly: bool = False) -> None:
         too_deep = self.screen.depth_refusal(sighting.depth)
@@ -125,9 +138,7 @@ class Admission:
                     fresh[sighting.url] = _best(first, sighting)
                 else:
                     fresh[sighting.url] = self._with_link_fields(sighting, record)
-            urls.queue(fresh.values(), self._run)
-            for sighting in fresh.values():
-                self._note_queued(sighting)
+            self._queue(fresh.values())
         if self._refused:
             urls.refuse(self._refused, self._run)
         self._refused = []
@@ -139,9 +150,10 @@ class Admission:
             return sighting._replace(fields=before.sighting.fields)
         return sighting
 
-    def _note_queued(self, sighting: Sighting) -> None:
+    def _note_queued(self, sighting: Sighting, *, held: bool) -> None:
         self.queued += 1
-        self._wake(site_of(sighting.url))
+        if not held:
+            self._wake(site_of(sighting.url))
         if self._crawl.listening:
             self._crawl.emit(Event("DOCUMENT_QUEUED", self._crawl, sighting.url, sighting.referrer))
 

@@ -12,16 +12,17 @@ from pathlib import Path
 
 from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.engine import fingerprints
-from norconex_py.engine.admission import Admission
+from norconex_py.engine.admission import RUN_LIMIT, Admission
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.gate import local_time
 from norconex_py.engine.lifecycle import explain_failure, start_components
 from norconex_py.engine.loop import Inbox, Loop
 from norconex_py.engine.outbox import Outbox, describe_targets
 from norconex_py.engine.pool import start_pool
-from norconex_py.engine.settlement import Settlement
+from norconex_py.engine.rounds import Rounds, release_all
+from norconex_py.engine.settlement import Settlement, preview_upserts
 from norconex_py.engine.summary import Ending, Progress, Summary
-from norconex_py.engine.sweep import RUN_LIMIT, Sweep
+from norconex_py.engine.sweep import Sweep
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.plain import plain
@@ -71,6 +72,7 @@ class Crawler:
         self._loop: Loop | None = None
         self._run: Run | None = None
         self._queued_before = 0
+        self._made_at = time.time()
         self._before_outage = Progress()
 
     def _new_crawl(self) -> RunningCrawl:
@@ -185,17 +187,19 @@ class Crawler:
         recommit = self._options.recommit
         with store.db.transaction():
             run = store.runs.latest()
-            if run and run.ended_at is None and (run.recommit or not recommit):
+            if run and run.ended_at is None and not (recommit and self._needs_new_recommit(store, run)):
                 self.crawl.resumed = True
                 log.info("Resuming the run that began at %s.", local_time(run.started_at))
             else:
                 store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, "the run gave way to a --recommit"))
                 store.urls.lift_dooms()
                 run = store.runs.begin(recommit=recommit)
+                if recommit:
+                    fingerprints.begin_recommit(store, run.started_at)
             changed = fingerprints.changed_sections(store, self._fingerprints)
-            if not changed or not store.pages.count_committed():
+            if not changed or (recommit and not self.crawl.resumed) or not store.pages.count_committed():
                 fingerprints.remember(store, self._fingerprints)
-            elif not run.recommit:
+            else:
                 self._summary.changed_sections = changed
             # A process that was killed leaves no time, and may have sent a request an instant ago.
             last = store.note(_LAST_REQUEST)
@@ -205,20 +209,25 @@ class Crawler:
         self.crawl.announce("CRAWLER_RUN_BEGIN")
         return run
 
+    def _needs_new_recommit(self, store: CrawlStore, unfinished: Run) -> bool:
+        return not unfinished.recommit or bool(fingerprints.changed_sections(store, self._fingerprints))
+
     def _seed(self, store: CrawlStore, run: Run) -> None:
         """A resumed run reads its start URLs again, as it may have been cut off among them."""
         sites = set(self._start_sitemaps)
         self.crawl.start_sites = sites
         admission = Admission(store, self.crawl, run.id, {}, wake=lambda _: None)
-        urls = self.config.start_urls.page_urls()
+        urls = self.config.start_urls.pages()
         while not self.crawl.halting.is_set() and (batch := list(islice(urls, _SEEDS_A_TRANSACTION))):
             with store.db.transaction():
-                for url in batch:
-                    sites.update((site_of(url), site_of(admission.start_url(url))))
+                for url, fields in batch:
+                    sites.update((site_of(url), site_of(admission.start_url(url, fields))))
                 admission.flush()
         self._has_start = bool(sites)
         sites.discard("")
-        self._queued_before = store.urls.count_queued()
+        if self.crawl.resumed and not self.config.rounds:
+            release_all(store, run.id)
+        self._queued_before = store.urls.count_queued() + (admission.queued if self.config.rounds else 0)
 
     def _plan(self, store: CrawlStore) -> None:
         if policy := self.config.recrawlable_resolver:
@@ -236,7 +245,7 @@ class Crawler:
         sweep = Sweep(store, config, run.id, self._start_sitemaps)
         downloads = config.downloads_dir or self._workspace.folder / "downloads"
         loop.start_fetching(downloads if config.keep_downloads and not self._options.dry_run else None)
-        limit = self._crawl(store, loop, sweep, began)
+        limit = self._crawl(store, run, loop, sweep, began)
         stopped = self.crawl.halting.is_set()
         if stopped:
             self.crawl.announce("CRAWLER_STOP_BEGIN", self.crawl.stop_reason)
@@ -248,6 +257,8 @@ class Crawler:
         self, store: CrawlStore, run: Run, outbox: Outbox, sweep: Sweep, limit: str | None, *, stopped: bool
     ) -> None:
         summary = self._summary
+        if self._options.dry_run:
+            preview_upserts(store, self._made_at, self._options.dry_run)
         if not stopped:
             why_incomplete = limit or (None if self._has_start else "the config gave no start URL")
             Settlement(store, self.crawl, run.id, outbox, sweep, summary).settle(why_incomplete, self._options.dry_run)
@@ -258,17 +269,20 @@ class Crawler:
             summary.ending, summary.reason = Ending.LIMITED if limit else Ending.COMPLETED, limit
             with store.db.transaction():
                 store.runs.end(run.id)
-                if run.recommit and not limit:
-                    fingerprints.remember(store, self._fingerprints)
         if not self.crawl.stopping.is_set():
             summary.groups = reports.groups(store.db, run.id)
 
-    def _crawl(self, store: CrawlStore, loop: Loop, sweep: Sweep, began: float) -> str | None:
+    def _crawl(self, store: CrawlStore, run: Run, loop: Loop, sweep: Sweep, began: float) -> str | None:
         """Until nothing is left or the crawler stops. Returns the limit that ended it sooner."""
         longest = self.config.max_duration
+        rounds = Rounds(store, self.config, run.id, loop, sweep) if self.config.rounds else None
         while not self.crawl.halting.is_set():
             loop.step()
             if loop.drained and not self.crawl.halting.is_set():
+                if rounds and rounds.advance(self.crawl.halting.is_set):
+                    continue
+                if rounds and rounds.limit:
+                    return rounds.limit
                 with store.db.transaction():
                     if not sweep.find_more(loop.admission):
                         return None

@@ -142,6 +142,8 @@ class _Page:
         self._component = None
         if config.field_names is FieldNames.NORCONEX2:
             found.pop(self._url, None)
+        if 0 <= config.max_links_per_page < len(found):
+            self._drop_surplus(found)
         candidates = self._offer(found)
         self._outcome.packed_links = pack_links(url for url in found if len(url) <= config.max_url_length)
         kept = config.keep_referenced_links
@@ -154,6 +156,21 @@ class _Page:
             self._doc.metadata.set(OUT_OF_SCOPE_URLS, *outside)
         if candidates:
             self._announce("URLS_EXTRACTED")
+
+    def _drop_surplus(self, found: dict[str, Fields]) -> None:
+        limit, screen = self._config.max_links_per_page, self._digester.screen.link
+        reason = f"it comes after the first {limit:,} links of {self._url}"
+        verdict = Verdict(State.REJECTED, "links", reason, "maxLinksPerPage", "REJECTED_FILTER")
+        kept: set[str] = set()
+        for url in list(found):
+            link = screen(self._site, url)
+            if link.refusal or link.url in kept or link.url == self._url:
+                continue
+            if len(kept) < limit:
+                kept.add(link.url)
+            else:
+                del found[url]
+                self._outcome.links.append((link._replace(refusal=verdict), ()))
 
     def _offer(self, found: dict[str, Fields]) -> list[Candidate]:
         screen, site, reported = self._digester.screen.link, self._site, self._digester.reported

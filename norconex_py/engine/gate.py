@@ -4,7 +4,7 @@ import math
 import time
 from datetime import datetime
 
-from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.outcome import Task
 from norconex_py.engine.screening import Screen
 from norconex_py.engine.trapping import Trapping
@@ -37,7 +37,9 @@ class Gate:
         if rules and (forbidden := rules.refusal(sighting.address or sighting.url)):
             rule = describe(self._config.robots_txt)
             return Verdict(State.REJECTED, ROBOTS_TXT, forbidden, rule, "REJECTED_ROBOTS_TXT")
-        if task.history is None or self._recommit or sighting.revisits or sighting.origin is Origin.ORPHAN:
+        if task.history is None or self._recommit or sighting.revisits:
+            return None
+        if sighting.origin is Origin.ORPHAN and self._config.orphans_strategy is not OrphansStrategy.WHEN_DUE:
             return None
         due = next_visit(self._config, sighting, task.history)
         if due <= time.time():
@@ -53,10 +55,14 @@ def rescreen(screen: Screen, sighting: Sighting) -> Verdict | None:
 
 
 def next_visit(config: CrawlerConfig, sighting: Sighting, history: History) -> float:
+    policy = config.recrawlable_resolver
     # Skipping a committed page that went bad would pass it off as healthy.
-    if config.recrawlable_resolver is None or (history.committed_at is not None and history.failures):
+    if policy is None or (history.committed_at is not None and history.failures):
         return 0.0
-    return config.recrawlable_resolver.next_visit(sighting.url, history, sighting.sitemap)
+    # Norconex fetches orphans whatever its resolver says, which would break a budget or a Nutch schedule.
+    if sighting.origin is Origin.ORPHAN and not getattr(policy, "covers_orphans", False):
+        return 0.0
+    return policy.next_visit(sighting.url, history, sighting.sitemap)
 
 
 def local_time(moment: float) -> str:

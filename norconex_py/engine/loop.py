@@ -61,6 +61,7 @@ class Loop:
         self._processed_before = run.processed
         self._capacity = config.num_threads + (0 if lockstep else _FETCH_AHEAD)
         self._returned = 0
+        self._fetchers: list[threading.Thread] = []
         self._claimed: dict[int, Task] = {}
         self._trap_watch = TrapWatch(config.crawler_traps)
         self._trap_watch.start()
@@ -69,12 +70,13 @@ class Loop:
         self.admission = Admission(store, crawl, run.id, self._claimed, self.feeder.wake)
         self.recorder = Recorder(store, crawl, run.id, self.admission, outbox)
         traps = Trapping(self._trap_watch, store, run.id, self.admission, resumed=crawl.resumed)
-        self._gate = Gate(config, self.admission.screen, traps, resumed=crawl.resumed, recommit=run.recommit)
+        self.gate = Gate(config, self.admission.screen, traps, resumed=crawl.resumed, recommit=run.recommit)
 
     def start_fetching(self, downloads: Path | None) -> None:
         fetching = Fetching(self._crawl, self._pool, downloads, self._inbox.put)
         for _ in range(self._config.num_threads):
-            threading.Thread(target=fetching.run, name="fetch", daemon=True).start()
+            self._fetchers.append(threading.Thread(target=fetching.run, name="fetch", daemon=True))
+            self._fetchers[-1].start()
 
     @property
     def drained(self) -> bool:
@@ -97,10 +99,10 @@ class Loop:
         with self._store.db.transaction():
             self._take_in(found)
             if not crawl.halting.is_set():
-                if self._gate.traps.catch_up():
-                    self.feeder.wary = bool(self._gate.traps)
+                if self.gate.traps.catch_up():
+                    self.feeder.wary = bool(self.gate.traps)
                     self.feeder.reconsider()
-                self.feeder.refill(self._gate, self.recorder.record, self._room)
+                self.feeder.refill(self.gate, self.recorder.record, self._room)
                 self.recorder.flush()
         self._outbox.wake()
         if error := self._outbox.failure:
@@ -119,6 +121,9 @@ class Loop:
             with self._store.db.transaction():
                 self._take_in(found)
             self._outbox.wake()
+        # Listeners hear that the threads have ended before they hear that the run has.
+        for thread in self._fetchers:
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def close(self) -> None:
         self._crawl.halt()

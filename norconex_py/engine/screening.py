@@ -14,6 +14,7 @@ from norconex_py.model.filters import OnMatch, refusal
 from norconex_py.model.sighting import Origin
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.urls.address import site_of
+from norconex_py.urls.nutch_filters import Veto
 from norconex_py.urls.scope import Scope
 
 _CACHED_URLS = 20_000
@@ -39,13 +40,20 @@ class Screen:
     def __init__(self, config: PageConfig, scope: Scope) -> None:
         self._config = config
         self._scope = scope
-        self._excludes = [rule for rule in config.reference_filters if rule.on_match is OnMatch.EXCLUDE]
+        self._vetoes = [rule for rule in config.reference_filters if isinstance(rule, Veto)]
+        self._filters = [rule for rule in config.reference_filters if not isinstance(rule, Veto)]
+        self._excludes = [rule for rule in self._filters if rule.on_match is OnMatch.EXCLUDE]
         # Most of a page's links are on many other pages too.
         self._cached_link = lru_cache(_CACHED_URLS)(self._link)
 
     def link(self, page_site: str, url: str) -> Candidate:
         """For a URL that a page of this site leads to."""
         return self._cached_link(page_site, url) if len(url) <= self._config.max_url_length else self.url(url)
+
+    def forward(self, page_site: str, url: str, origin: Origin) -> Candidate:
+        """For where a redirect or a canonical link leads."""
+        free = origin is Origin.REDIRECT and self._scope.links is not None and not self._scope.links.redirects
+        return self.url(url) if free else self.link(page_site, url)
 
     def _link(self, page_site: str, url: str) -> Candidate:
         if out_of_scope := self._scope.refusal(page_site + "/", url):
@@ -90,7 +98,10 @@ class Screen:
         return Candidate(url, original, verdict)
 
     def _filter(self, url: str, *, excludes_only: bool = False) -> Verdict | None:
-        filters = self._excludes if excludes_only else self._config.reference_filters
+        for veto in self._vetoes:
+            if verdict := veto.refusal(url):
+                return verdict
+        filters = self._excludes if excludes_only else self._filters
         return refusal(filters, lambda rule: rule.matches_url(url), "reference filters")
 
     def depth_refusal(self, depth: int) -> Verdict | None:

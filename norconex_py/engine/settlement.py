@@ -4,10 +4,11 @@ from collections.abc import Callable
 from itertools import islice
 
 from norconex_py.engine import deletions
+from norconex_py.engine.admission import RUN_LIMIT
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outbox import Outbox
 from norconex_py.engine.summary import MOST_LISTED, Summary
-from norconex_py.engine.sweep import RUN_LIMIT, Sweep
+from norconex_py.engine.sweep import Sweep
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore
 
@@ -27,6 +28,7 @@ class Settlement:
 
     def settle(self, why_incomplete: str | None, preview: Callable[[str, str], None] | None) -> None:
         store, sweep, summary, config = self._store, self._sweep, self._summary, self._crawl.config
+        why_incomplete = why_incomplete or sweep.limit_met_before()
         with store.db.transaction():
             if why_incomplete:
                 store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, f"the run ended first: {why_incomplete}"))
@@ -37,9 +39,10 @@ class Settlement:
         summary.start_failures = list(islice(sweep.start_failures(), MOST_LISTED))
         sitemaps = (report for site in store.sites.noteworthy(self._run) for report in site.sitemaps or ())
         summary.sitemaps = list(islice(sitemaps, MOST_LISTED))
-        summary.held_deletions = deletions.held_by_guard(store, config)
+        summary.held_deletions = deletions.held_by_guard(store, config, self._run)
         if preview:
-            self._preview(preview)
+            for record in deletions.doomed(store):
+                preview("hold" if record.site in summary.held_deletions else "delete", record.url)
         summary.deleted = deletions.carry_out(
             store, config, self._crawl, self._outbox, self._run, summary.held_deletions
         )
@@ -47,8 +50,8 @@ class Settlement:
             with store.db.transaction():
                 sweep.forget_the_unseen(troubles)
 
-    def _preview(self, show: Callable[[str, str], None]) -> None:
-        for record in self._store.urls.scan("run = ? AND state IN ('NEW', 'MODIFIED')", (self._run,)):
-            show("add" if record.verdict.state is State.NEW else "change", record.url)
-        for record in deletions.doomed(self._store):
-            show("hold" if record.site in self._summary.held_deletions else "delete", record.url)
+
+def preview_upserts(store: CrawlStore, since: float, show: Callable[[str, str], None]) -> None:
+    """What a dry run would have sent. A run that it resumes has sent the rest already."""
+    for record in store.urls.scan("id IN (SELECT id FROM pages WHERE committed_at >= ?)", (since,)):
+        show("add" if record.verdict.state is State.NEW else "change", record.url)

@@ -1,10 +1,13 @@
 """What is left when the queue runs dry: dead canonical links, orphans, and duplicates that lost their original."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
-from norconex_py.engine.admission import ENDLESS_CHAIN, Admission
+from norconex_py.engine.admission import ENDLESS_CHAIN, RUN_LIMIT, Admission
 from norconex_py.engine.digest import CANONICAL
 from norconex_py.engine.fetching import FETCH
 from norconex_py.engine.gate import rescreen
@@ -16,15 +19,19 @@ from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.urls import INDEXED, UrlRecord
 from norconex_py.urls.address import site_of
 
-RUN_LIMIT = "run limit"
 UNLINKED = "nothing links to it any more"
+WAS_DELETED = "; it was deleted from the index"
 
 _ORPHANS = f"run < ? AND parent IS NULL AND {INDEXED}"
 _FAILED_STARTS = f"""run = ? AND from_start = 1 AND stage <> '{RUN_LIMIT}' AND (stage = '{ENDLESS_CHAIN}'
     OR state IN ('ERROR', 'BAD_STATUS', 'NOT_FOUND', 'DEFERRED') OR (state = 'FAILED' AND stage = '{FETCH}'))"""
-_FAILED_SINCE_ADOPTION = """run = ? AND parent IS NULL AND state IN ('ERROR', 'BAD_STATUS', 'FAILED') AND EXISTS (SELECT 1
-    FROM pages WHERE pages.id = urls.id AND committed_at IS NOT NULL AND fetched_at IS NULL AND failures <= 1)"""
+_FAILED_SINCE_ADOPTION = """run = ? AND parent IS NULL AND state IN ('ERROR', 'BAD_STATUS', 'FAILED')
+    AND EXISTS (SELECT 1 FROM pages WHERE pages.id = urls.id
+        AND committed_at IS NOT NULL AND fetched_at IS NULL AND failures <= 1)"""
+_RESTING_AFTER_FAILURE = """run = ? AND from_start = 1 AND state = 'PREMATURE'
+    AND EXISTS (SELECT 1 FROM pages WHERE pages.id = urls.id AND fetched_at IS NULL)"""
 _FORGOTTEN_AT_ONCE = 1000
+_SECONDS_TO_RECALL_A_DELETION = 30 * 86_400
 
 
 class StartFailure(NamedTuple):
@@ -48,7 +55,7 @@ class Sweep:
     def find_more(self, admission: Admission) -> bool:
         """Returns whether anything was queued."""
         before = admission.queued
-        for step in (self._keep_pages_with_dead_canonicals, self._handle_orphans, self._free_duplicates):
+        for step in (self._keep_pages_with_dead_canonicals, self.handle_orphans, self._free_duplicates):
             step(admission)
             admission.flush()
             if admission.queued > before:
@@ -81,7 +88,7 @@ class Sweep:
         # Only the page nearest to the dead end is kept: the others lead to that one.
         return not crawled and not still_indexed and not any(link.verdict.stage == CANONICAL for link in chain[1:])
 
-    def _handle_orphans(self, admission: Admission) -> None:
+    def handle_orphans(self, admission: Admission) -> None:
         strategy = self._config.orphans_strategy
         for record in self._urls.scan(_ORPHANS, (self._run,)):
             orphan = record.sighting._replace(
@@ -94,7 +101,7 @@ class Sweep:
                 continue
             elif verdict := rescreen(admission.screen, orphan):
                 self._spoil(record, orphan, verdict)
-            elif strategy is OrphansStrategy.PROCESS:
+            elif strategy is not OrphansStrategy.IGNORE:
                 self._reprocess(admission, record, orphan)
 
     def _reprocess(self, admission: Admission, record: UrlRecord, orphan: Sighting) -> None:
@@ -125,12 +132,26 @@ class Sweep:
         if not (self._config.metadata_deduplicate or self._config.document_deduplicate):
             return
         self.spare_orphans(self.troubled_sites())
-        for record in self._urls.scan("run = ? AND stage = ? AND parent IS NULL", (self._run, DUPLICATE)):
-            holder = self._urls.get(record.target or "")
-            changed = holder and holder.verdict.state is State.MODIFIED
-            changed_since = changed and holder and (holder.decided_at or 0) > (record.decided_at or 0)
-            if (holder is None or holder.doom or changed_since) and not record.sighting.revisits:
-                admission.requeue(record.sighting._replace(revisits=1))
+        for record in self._urls.scan("stage = ? AND (run = ? OR parent IS NOT NULL)", (DUPLICATE, self._run)):
+            page = self._urls.get(record.parent) if record.parent else record
+            if page is None or page.run < self._run or page.sighting.revisits or not self._lost_its_original(record):
+                continue
+            if record.parent and (history := self._store.pages.history(page.id)):
+                # Its page must be imported again, even if that has not changed.
+                history.etag = history.last_modified = history.metadata_checksum = None
+                self._store.pages.save(page.id, history)
+            if not record.parent or page.verdict.state.good:
+                admission.requeue(page.sighting._replace(revisits=1))
+
+    def _lost_its_original(self, duplicate: UrlRecord) -> bool:
+        holder = self._urls.get(duplicate.target or "")
+        history = self._store.pages.history(holder.id) if holder and not holder.doom else None
+        return history is None or history.committed_at is None or history.committed_at > (duplicate.decided_at or 0)
+
+    def limit_met_before(self) -> str | None:
+        """A run that was cut off after its limit had closed the queue resumes with nothing queued, yet incomplete."""
+        closed = next(self._urls.scan("run = ? AND stage = ?", (self._run, RUN_LIMIT)), None)
+        return closed.verdict.reason if closed else None
 
     def start_failures(self) -> Iterator[StartFailure]:
         for record in self._urls.scan(_FAILED_STARTS, (self._run,)):
@@ -154,6 +175,8 @@ class Sweep:
             troubles.setdefault(site_of(failure.url), f"{failure.url} failed: {failure.reason}")
         for record in self._urls.scan(_FAILED_STARTS, (self._run,)):
             troubles.setdefault(record.site, f"{record.url} failed: {record.verdict.reason}")
+        for record in self._urls.scan(_RESTING_AFTER_FAILURE, (self._run,)):
+            troubles.setdefault(record.site, f"{record.url} failed when it was last tried, and {record.verdict.reason}")
         if self._config.orphans_strategy is OrphansStrategy.DELETE:
             # An adopted page has no stored links to stand in for it, so all that it leads to looks orphaned.
             for record in self._urls.scan(_FAILED_SINCE_ADOPTION, (self._run,)):
@@ -173,13 +196,22 @@ class Sweep:
             if troubles is None:
                 # Its canonical URL or its original may be among what was not reached.
                 unsettled = record.verdict.stage in (CANONICAL, DUPLICATE)
-                spared = unsettled or self._is_orphan(record)
+                spared = unsettled or (self._is_orphan(record) and not self._is_known_gone(record))
             else:
                 spared = record.site in troubles and self._is_orphan(record)
             if spared:
                 self._doom(record.url, None)
                 self._spared.add(record.id)
         return len(self._spared)
+
+    def _is_known_gone(self, record: UrlRecord) -> bool:
+        """A crawl in rounds may never have a complete run, and must still drop the pages that it finds gone."""
+        asked = self._config.rounds is not None and record.run == self._run
+        return asked and record.verdict.state is State.NOT_FOUND and record.site not in self._troubles_at_the_end
+
+    @cached_property
+    def _troubles_at_the_end(self) -> dict[str, str]:
+        return self.troubled_sites()
 
     def _is_orphan(self, record: UrlRecord) -> bool:
         return record.run < self._run or record.sighting.origin is Origin.ORPHAN
@@ -188,9 +220,11 @@ class Sweep:
         """Drop what the index does not hold and this run did not meet, so that the store does not grow."""
         homeless = "NOT EXISTS (SELECT 1 FROM urls AS holder WHERE holder.url = urls.parent)"
         condition = f"seen < ? AND NOT {INDEXED} AND (state IN ('DELETED', 'NOT_FOUND') OR {homeless})"
-        ids = []
+        ids, long_ago = [], time.time() - _SECONDS_TO_RECALL_A_DELETION
         for record in self._urls.scan(condition, (self._run,)):
-            if record.site not in troubles:
+            # People ask why a page is missing well after the run that deleted it.
+            deleted = record.verdict.state is State.DELETED or record.verdict.reason.endswith(WAS_DELETED)
+            if record.site not in troubles and not (deleted and (record.decided_at or 0) > long_ago):
                 ids.append(record.id)
             if len(ids) >= _FORGOTTEN_AT_ONCE:
                 self._urls.forget(ids)

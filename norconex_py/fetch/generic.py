@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from norconex_py.fetch.options import ConnectionOptions
 from norconex_py.fetch.redirects import REDIRECT_STATUSES, GenericRedirectURLProvider
 from norconex_py.fetch.sites import StartSites
 from norconex_py.fetch.target import Origin, origin_or_none, split_url
-from norconex_py.model.declare import HTTP, component, element, items, settings
+from norconex_py.model.declare import HTTP, DataSize, component, element, items, settings
 from norconex_py.model.filters import refusal
 from norconex_py.model.http import Purpose, Request, Response
 from norconex_py.model.slots import Crawl, Fetcher, RedirectUrlProvider, UrlFilter
@@ -60,6 +61,8 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
     """Do not send a known page's `Last-Modified` back."""
     disable_etag: bool = element("disableETag", default=False)
     """Do not send a known page's `ETag` back."""
+    truncate_at: DataSize | None = None
+    """Read only this much of a page, and go on with that."""
     max_redirects: int = 50
     """0 makes a page's redirect a bad status. Chains are limited by the crawler's `maxRedirectHops`."""
     redirect_url_provider: RedirectUrlProvider | None = element(
@@ -110,6 +113,8 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
         if origin.scheme == "http" and client.strict_hosts is not None and origin in client.strict_hosts:
             reason, target = "Strict-Transport-Security", f"https://{origin.authority}{path}"
             return Response(request.url, State.REDIRECT, request.method, 307, reason, redirect=target)
+        if self.truncate_at and request.purpose is Purpose.PAGE:
+            request = replace(request, truncate_at=self.truncate_at)
         response = send(request, self._headers(request, origin))
         if response.status:
             response.fields = self._header_fields(response)

@@ -121,6 +121,11 @@ class Urls:
         undecided = (run, run, None, "QUEUED", None, None, None, None)
         self._db.execute_many(sql, [_placed(sighting) + undecided for sighting in sightings])
 
+    def hold(self, sightings: Iterable[Sighting], verdict: Verdict, run: int) -> None:
+        """Admit URLs to the run, but not yet to its queue."""
+        decided = (run, run, None, *_verdict_values(verdict))
+        self._db.execute_many(_INSERT + _TAKE_SIGHTING, [_placed(sighting) + decided for sighting in sightings])
+
     def refuse(self, refusals: Iterable[tuple[Sighting, Verdict]], run: int) -> None:
         """Note URLs that were turned away at the door. A known one keeps its depth, for the sweep of orphans."""
         rows = [(*_placed(sighting), run, 0, None, *_verdict_values(verdict)) for sighting, verdict in refusals]

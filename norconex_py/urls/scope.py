@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from norconex_py.model.tree import Source
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.urls.address import host_of, port_of, scheme_of
+from norconex_py.urls.link_scope import LinkScope
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,12 @@ class Scope:
     stay_on_port: bool = False
     stay_on_protocol: bool = False
     origin: Source | None = None
+    links: LinkScope | None = None
 
     def refusal(self, page_url: str, link_url: str) -> Verdict | None:
-        """Why the link is out of scope. The answer depends only on the two URLs' sites."""
+        """Why the link is out of scope. Of the page, only its site counts."""
+        if self.links and (verdict := self.links.refusal(page_url, link_url)):
+            return verdict
         if not (self.stay_on_protocol or self.stay_on_domain or self.stay_on_port):
             return None
         page_host, link_host = host_of(page_url), host_of(link_url)

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from norconex_py.model.declare import attribute, items, origin_of, settings
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
+from norconex_py.model.document import Link
 from norconex_py.model.files import decode_text
 from norconex_py.model.slots import StartUrlsProvider
 from norconex_py.model.tree import Source
 from norconex_py.urls.address import site_of
+from norconex_py.urls.link_scope import LinkScope
 from norconex_py.urls.scope import Scope
+from norconex_py.urls.seeds import read_seed, seed_files
 
 MAX_LINE_LENGTH = 65_536
 
@@ -35,22 +38,36 @@ class StartUrls:
     """A start URL."""
     urls_files: list[Path] = items("urlsFile", default_factory=list)
     """A file with one URL a line. Blank lines, and lines that begin with `#`, are skipped."""
+    seed_lists: list[Path] = items("seedList", default_factory=list)
+    """Such a file, or a folder of them, in which tab-separated `name=value` pairs may follow a URL, as in Nutch. They
+    become the page's `collector.seed.NAME` fields."""
+    link_scope: LinkScope | None = None
+    """Nutch's rules for internal and external links."""
     providers: list[StartUrlsProvider] = items("provider", default_factory=list)
     """A class of your own whose `start_urls()` gives URLs."""
 
     @property
     def scope(self) -> Scope:
-        return Scope(
-            self.stay_on_domain, self.include_subdomains, self.stay_on_port, self.stay_on_protocol, origin_of(self)
-        )
+        stays = self.stay_on_domain, self.include_subdomains, self.stay_on_port, self.stay_on_protocol
+        return Scope(*stays, origin_of(self), self.link_scope)
 
     def page_urls(self) -> Iterator[str]:
         """Every start URL but the sitemaps, as written. A file that cannot be read is a ConfigError."""
-        yield from _without_blanks(self.urls)
+        return (page.url for page in self.pages())
+
+    def pages(self) -> Iterator[Link]:
+        """The same, each with its fields."""
+        yield from map(Link, _without_blanks(self.urls))
         for path in self.urls_files:
-            yield from self._listed_in(path)
+            yield from map(Link, self._listed_in(path))
+        yield from self.seeds()
         for provider in self.providers:
-            yield from _without_blanks(provider.start_urls())
+            yield from map(Link, _without_blanks(provider.start_urls()))
+
+    def seeds(self) -> Iterator[Link]:
+        for path in self.seed_lists:
+            for file in seed_files(path):
+                yield from map(read_seed, self._listed_in(file))
 
     def check(self) -> Iterator[Problem]:
         origin = origin_of(self)
@@ -67,15 +84,25 @@ class StartUrls:
             except ConfigError as error:
                 # Only a warning, as a script may write the list between the check and the run.
                 yield replace(error.problems[0], severity=Severity.WARNING)
+        if self.seed_lists:
+            yield from self._check_seeds()
         if self.include_subdomains and not self.stay_on_domain:
             message = "includeSubdomains limits nothing without stayOnDomain: links to any host are followed."
             yield Problem(Severity.NOTICE, message, origin)
+
+    def _check_seeds(self) -> Iterator[Problem]:
+        try:
+            if next(self.seeds(), None) is None:
+                yield Problem(Severity.WARNING, f"{self.seed_lists[0]} holds no seed.", origin_of(self))
+        except ConfigError as error:
+            yield replace(error.problems[0], severity=Severity.WARNING)
 
     def _listed_in(self, path: Path) -> Iterator[str]:
         try:
             yield from (line for line in _without_blanks(read_lines(path)) if not line.startswith("#"))
         except OSError as error:
-            message = f"Cannot read the urlsFile {path}: {error.strerror or error}."
+            kind = "urlsFile" if path in self.urls_files else "seedList"
+            message = f"Cannot read the {kind} {path}: {error.strerror or error}."
             remedy = f"Check the path: it stands for {path.absolute()}."
             raise ConfigError(Problem(Severity.ERROR, message, origin_of(self), remedy)) from None
 

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
 from norconex_py.config.dialects.nutch.known import DEFAULTS, OLD_NAMES, why_unused
-from norconex_py.config.dialects.nutch.properties import VARIABLE, Properties
+from norconex_py.config.dialects.nutch.properties import VARIABLE, Properties, read_xml
 from norconex_py.config.dialects.rules import Change, Fate, read_flag
-from norconex_py.config.xmltree import MAX_XML_BYTES, parse_xml, read_xml_text
+from norconex_py.config.xmltree import MAX_XML_BYTES
 from norconex_py.model.diagnostics import did_you_mean
 from norconex_py.model.durations import parse_duration
 from norconex_py.model.files import read_text
@@ -43,7 +43,9 @@ def _spelled(value: object) -> str:
 
 class Folder:
     def __init__(self, path: Path, properties: Properties) -> None:
-        self.path = path
+        """`path` is its main property file."""
+        self.path = path.parent
+        self.source = Source(str(path))
         self.problems = properties.problems
         self.files = properties.files
         self._properties = properties
@@ -135,10 +137,10 @@ class Folder:
     def needs_a_person(self, name: str, why: str) -> None:
         self._fates[self._name(name)] = (Fate.NEEDS_A_PERSON, why)
 
-    def note(self, source: Source | None, setting: str, fate: Fate, detail: str) -> None:
+    def note(self, source: Source | None, setting: str, fate: Fate, detail: str, *, quietly: bool = False) -> None:
         """Report on something that is no property: a plugin, a file, a writer's parameter."""
         self._other_changes.append(Change(source, setting, fate, detail))
-        if fate is Fate.NEEDS_A_PERSON:
+        if fate is Fate.NEEDS_A_PERSON and not quietly:
             self.problems.warning(f"{setting} is not honoured: {detail}", source)
 
     def file(self, name: str, becomes: str) -> Path | None:
@@ -148,17 +150,15 @@ class Folder:
         if path is None and self.is_changed(name):
             remedy = f"Check the path: it stands for {(self.path / typed).absolute()}."
             self.problems.error(f"{name} names {typed}, and there is no such file.", self.at(name), remedy)
-        if path:
-            self.note(Source(str(path)), path.name, Fate.RENAMED, becomes)
         return path
 
     def beside(self, name: str) -> Path | None:
         """Nutch's build makes a missing file from its template."""
         return next((path for path in (self.path / name, self.path / f"{name}.template") if path.is_file()), None)
 
-    def xml(self, path: Path, root_tag: str) -> Node:
+    def xml(self, path: Path, root_tag: str, verbatim: Sequence[str] = ()) -> Node:
         self.files.append(path)
-        root = parse_xml(read_xml_text(path), path)
+        root = read_xml(path, None, verbatim)
         if root.tag != root_tag:
             self.problems.error(f"The root element is <{root.tag}>, not <{root_tag}>.", root.source)
         return root
@@ -175,7 +175,7 @@ class Folder:
     def rule_lines(self, prefix: str, becomes: str) -> list[Line] | None:
         """A plugin's rules, from its `.rules` property or else its `.file`. None if it has neither."""
         if inline := self.raw(f"{prefix}.rules", becomes):
-            source = self.at(f"{prefix}.rules") or Source(str(self.path))
+            source = self.at(f"{prefix}.rules") or self.source
             return _significant([(line.strip(), source) for line in inline.split("\n")])
         path = self.file(f"{prefix}.file", becomes)
         return self.lines(path) if path else None
@@ -186,7 +186,8 @@ class Folder:
         overruled = [
             Change(one.source, one.name, Fate.NO_EFFECT, why) for one, why in properties.overruled if not one.stock
         ]
-        return [*self._property_changes(), *overruled, *self._other_changes]
+        files = [Change(Source(str(path)), path.name, Fate.RENAMED, "part of the native config") for path in self.files]
+        return [*self._property_changes(), *overruled, *self._other_changes, *files]
 
     def _property_changes(self) -> Iterator[Change]:
         in_force = self._properties.in_force
@@ -213,7 +214,7 @@ class Folder:
         if name in DEFAULTS or name in OLD_NAMES.values():
             return Fate.NO_EFFECT, "the plugin or the setting that would use it is off."
         if not self._properties.in_force[name].value.strip() or self._properties.in_force[name].stock:
-            return Fate.NO_EFFECT, "it is not a property that we know, and it is empty."
+            return Fate.NO_EFFECT, "it is not a property that we know, and you gave it no value."
         return Fate.NEEDS_A_PERSON, f"it is not a property that we know. {did_you_mean(name, DEFAULTS) or ''}".strip()
 
 

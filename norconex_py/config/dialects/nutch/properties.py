@@ -1,7 +1,7 @@
 """Hadoop's property files: `final`, XInclude and `${}`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -81,8 +81,7 @@ class Properties:
         if len(self.files) > MAX_INCLUDES:
             raise _error(f"More than {MAX_INCLUDES} files are included.", named_at, "Merge some.")
         # White space counts in a value: one blank is how a header is turned off.
-        text = read_xml_text(path, named_at).replace("<value>", '<value xml:space="preserve">')
-        root = parse_xml(text, path)
+        root = read_xml(path, named_at, ["value"])
         self.files.append(path)
         if root.tag == "property" and including:
             root = Node("configuration", children=[root], source=root.source)
@@ -137,6 +136,14 @@ class Properties:
             return default
         self.from_environment[variable] = value
         return value
+
+
+def read_xml(path: Path, named_at: Source | None, verbatim: Sequence[str]) -> Node:
+    """The text of the `verbatim` elements is not trimmed."""
+    text = read_xml_text(path, named_at)
+    for tag in verbatim:
+        text = text.replace(f"<{tag}>", f'<{tag} xml:space="preserve">')
+    return parse_xml(text, path)
 
 
 def _error(message: str, source: Source | None, remedy: str) -> ConfigError:

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from norconex_py.config.dialects.nutch import DEFAULT_FILE, SITE_FILE, NutchOptions
+from norconex_py.config.dialects.nutch import DEFAULT_FILE, SITE_FILE, NutchOptions, crawling
+from norconex_py.config.dialects.nutch.fetching import add_fetchers
 from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.indexing import add_importer
 from norconex_py.config.dialects.nutch.known import DEFAULTS
 from norconex_py.config.dialects.nutch.plugins import active_plugins
 from norconex_py.config.dialects.nutch.properties import Properties
+from norconex_py.config.dialects.nutch.url_rules import add_filters, add_normalizers
+from norconex_py.config.dialects.nutch.writers import add_committers
 from norconex_py.config.dialects.rules import Change
 from norconex_py.model.diagnostics import Problems
 from norconex_py.model.tree import Node, Source
@@ -40,10 +44,21 @@ def translate(
     properties.read(path, stock=path.name == DEFAULT_FILE)
     for name, value in overrides.items():
         properties.override(name, value)
-    conf = Folder(path.parent, properties)
+    conf = Folder(path, properties)
     plugins = active_plugins(conf)
     root = Node("httpcollector", {"id": "nutch"}, source=Source(str(path)))
     crawler = put(put(root, "crawlers"), "crawler", id=path.resolve().parent.name or "conf")
-    # PARTS
+    seeds = crawling.seeds_with_settings(conf, list(options.seeds))
+    crawling.add_start(conf, crawler, plugins, options)
+    crawling.add_limits(conf, crawler, options)
+    crawling.add_politeness(conf, crawler)
+    add_fetchers(conf, crawler, plugins)
+    add_normalizers(conf, crawler, plugins)
+    add_filters(conf, crawler, plugins, options.waived)
+    crawling.add_links(conf, crawler, plugins, seeds)
+    crawling.add_schedule(conf, crawler, seeds)
+    content_as_field = add_committers(conf, crawler, plugins)
+    add_importer(conf, crawler, plugins, content_as_field=content_as_field)
+    crawler.children.sort(key=lambda node: node.tag == "committers")
     files = list(dict.fromkeys([path, *conf.files]))
     return Translated(root, path, conf.changes(), files, properties.from_environment)

@@ -1,0 +1,237 @@
+"""Where a crawl starts, how far it goes, how fast, and when it comes back."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+
+from norconex_py.config.dialects.nutch import NutchOptions
+from norconex_py.config.dialects.nutch.folder import MILLISECONDS, MINUTES, SECONDS, Folder, duration_of, put
+from norconex_py.config.dialects.nutch.properties import COMMAND_LINE
+from norconex_py.config.dialects.nutch.url_rules import add_signed_rules
+from norconex_py.config.dialects.rules import Fate
+from norconex_py.discovery.nutch_links import LINK_ATTRIBUTES, MAX_DEPTH_FIELD
+from norconex_py.model.declare import NUTCH, OURS
+from norconex_py.model.diagnostics import ConfigError
+from norconex_py.model.document import Link
+from norconex_py.model.tree import Node, Source
+from norconex_py.urls.nutch_normalizers import BasicURLNormalizer
+from norconex_py.urls.seeds import SEED_FIELD, read_seed, seed_files
+from norconex_py.urls.start import read_lines
+
+FETCH_LIST_SIZE = 50_000
+"""What `bin/crawl` takes for a round."""
+MAX_SEED_INTERVALS = 1000
+
+_USUAL_MAX_WAIT = timedelta(minutes=5)
+_ADAPTIVE = "db.fetch.schedule.adaptive."
+
+Seed = tuple[Link, Source]
+
+
+def seeds_with_settings(conf: Folder, paths: list[Path]) -> list[Seed]:
+    """Those with an interval or a depth of their own. Other seeds are read only by the crawl."""
+    found: list[Seed] = []
+    try:
+        for file in (file for path in paths for file in seed_files(path)):
+            for number, line in enumerate(read_lines(file), 1):
+                if ("nutch.fetchInterval" in line or "_maxdepth_" in line) and not line.lstrip().startswith("#"):
+                    found.append((read_seed(line.strip()), Source(str(file), number)))
+                if len(found) > MAX_SEED_INTERVALS:
+                    detail = f"only the first {MAX_SEED_INTERVALS:,} are taken. Migrate, and write <pages> patterns."
+                    conf.note(found.pop()[1], "This seed's own interval", Fate.NEEDS_A_PERSON, detail)
+                    return found
+    except OSError as error:
+        conf.problems.error(
+            f"Cannot read the seeds {error.filename}: {error.strerror}.", COMMAND_LINE, "Check --seeds."
+        )
+    except ConfigError as error:
+        conf.problems.add(error.problems[0])
+    return found
+
+
+def add_start(conf: Folder, crawler: Node, plugins: list[str], options: NutchOptions) -> None:
+    start = put(crawler, "startURLs", "")
+    for path in options.seeds:
+        put(start, "seedList", path.absolute(), COMMAND_LINE)
+    external, internal = (conf.flag(f"db.ignore.{kind}.links", "<linkScope>") for kind in ("external", "internal"))
+    if not (external or internal):
+        return
+    scope = put(
+        start,
+        "linkScope",
+        None,
+        conf.at("db.ignore.external.links" if external else "db.ignore.internal.links"),
+        by=conf.choice("db.ignore.external.links.mode", {"byHost": "host", "byDomain": "domain"}, "<linkScope>"),
+        ignoreExternal=external,
+        ignoreInternal=internal,
+        redirects=conf.flag("db.ignore.also.redirects", "<linkScope>"),
+    )
+    if external and internal:
+        message = "Both internal and external links are ignored, so only the seeds are fetched."
+        remedy = "If this folder is from an old Nutch, the setting meant what linkdb.ignore.internal.links does now."
+        conf.problems.warning(message, conf.at("db.ignore.internal.links"), remedy)
+    exempts = external and "urlfilter-ignoreexempt" in plugins and scope.attrs["by"] == "host"
+    if exempts and (file := conf.file("db.ignore.external.exemptions.file", "<linkScope>")):
+        add_signed_rules(conf, scope, conf.lines(file), "exemption")
+
+
+def add_limits(conf: Folder, crawler: Node, options: NutchOptions) -> None:
+    """As with `bin/crawl`, -1 rounds go on until nothing is due."""
+    rounds, top_n = options.rounds, options.top_n
+    if rounds != -1 and (rounds, top_n) != (None, None):
+        per_site = conf.number("generate.max.count", "<rounds perSite>") if rounds else -1
+        redirects = max(conf.number("http.redirect.max", "<rounds redirects>"), 0)
+        size = FETCH_LIST_SIZE if top_n is None else top_n
+        limits = {"max": rounds, "topN": size, "perSite": per_site if per_site > 0 else None, "redirects": redirects}
+        put(crawler, "rounds", None, COMMAND_LINE, **limits)
+    else:
+        conf.no_effect("http.redirect.max", "without --rounds, every redirect is followed in the same run.")
+    if limit := conf.duration("fetcher.timelimit.mins", MINUTES, "<maxDuration>"):
+        put(crawler, "maxDuration", limit * min(max(rounds or 1, 1), 1000), conf.at("fetcher.timelimit.mins"))
+    if conf.number("fetcher.follow.outlinks.depth", "") > 0:
+        conf.needs_a_person("fetcher.follow.outlinks.depth", "links wait for the next round. Raise --rounds.")
+    else:
+        conf.no_effect("fetcher.follow.outlinks.depth", "it is off.")
+    put(crawler, "numThreads", conf.number("fetcher.threads.fetch", "<numThreads>"), conf.at("fetcher.threads.fetch"))
+    if timeout := conf.duration("parser.timeout", SECONDS, "<pageTimeout>"):
+        put(crawler, "pageTimeout", timeout, conf.at("parser.timeout"))
+
+
+def add_links(conf: Folder, crawler: Node, plugins: list[str], seeds: list[Seed]) -> None:
+    for name, tag in (("db.max.outlinks.per.page", "maxLinksPerPage"), ("db.max.outlink.length", "maxURLLength")):
+        if (limit := conf.number(name, f"<{tag}>")) >= 0:
+            put(crawler, tag, limit, conf.at(name))
+    extractor = put(put(crawler, "linkExtractors"), "extractor", class_=OURS + "NutchLinkExtractor")
+    ignored = set(conf.words("parser.html.outlinks.ignore_tags", "NutchLinkExtractor's <tags>")) - {"form"}
+    if not conf.flag("parser.html.form.use_action", "NutchLinkExtractor's <tags>"):
+        ignored.add("form")
+    tags = ",".join(tag for tag in LINK_ATTRIBUTES if tag not in ignored)
+    put(extractor, "tags", tags, conf.at("parser.html.outlinks.ignore_tags", "parser.html.form.use_action"))
+    if "urlmeta" in plugins and (names := conf.words("urlmeta.tags", "NutchLinkExtractor's <inherit>")):
+        put(extractor, "inherit", ",".join(names), conf.at("urlmeta.tags"))
+    if not conf.flag("db.update.additions.allowed", "<maxDepth>"):
+        detail = "known pages cannot be kept apart from new ones. To fetch only the seeds, migrate and set <maxDepth>."
+        conf.needs_a_person("db.update.additions.allowed", detail)
+    if "scoring-depth" not in plugins:
+        return
+    depth, source = conf.number("scoring.depth.max", "<maxDepth>"), conf.at("scoring.depth.max")
+    depth = depth if depth > 0 else 1000
+    pattern = conf.text("scoring.depth.override.pattern", "NutchLinkExtractor's <depthOverride>")
+    if pattern or any(MAX_DEPTH_FIELD in dict(seed.fields) for seed, _ in seeds):
+        put(extractor, "depthLimit", depth, source)
+    else:
+        put(crawler, "maxDepth", depth - 1, source)  # To Nutch a seed lies at depth 1.
+    if pattern:
+        limit = conf.number("scoring.depth.max.override", "NutchLinkExtractor's <depthOverride>")
+        put(extractor, "depthOverride", pattern, conf.at("scoring.depth.override.pattern"), limit=limit)
+
+
+def add_politeness(conf: Folder, crawler: Node) -> None:
+    parallel = conf.number("fetcher.threads.per.queue", "<delay maxParallel>")
+    # With several threads on a queue, Nutch waits only its minimum delay, whatever robots.txt says.
+    name = "fetcher.server.min.delay" if parallel > 1 else "fetcher.server.delay"
+    longest = conf.duration("fetcher.max.crawl.delay", SECONDS, "<robotsTxt maxCrawlDelay>")
+    shortest = None if parallel > 1 else conf.duration("fetcher.min.crawl.delay", SECONDS, "<delay minCrawlDelay>")
+    kilobits = conf.number("fetcher.bandwidth.target", "<delay maxBandwidth>")
+    put(
+        crawler,
+        "delay",
+        None,
+        conf.at(name, "fetcher.threads.per.queue"),
+        default=conf.duration(name, SECONDS, "<delay default>") or timedelta(),
+        scope=conf.choice(
+            "fetcher.queue.mode", {"byHost": "host", "byDomain": "domain", "byIP": "ip"}, "<delay scope>"
+        ),
+        fromEnd=True,
+        maxParallel=parallel,
+        minCrawlDelay=shortest,
+        ignoreRobotsCrawlDelay=parallel > 1 or None,
+        maxWait=timedelta(days=1) if longest is None else longest if longest > _USUAL_MAX_WAIT else None,
+        maxBandwidth=kilobits * 125 if kilobits > 0 else None,
+    )
+    agents = [agent for agent in conf.words("http.robots.agents", "<robotsTxt agents>") if agent != "*"]
+    put(
+        crawler,
+        "robotsTxt",
+        None,
+        conf.at("http.robots.agents", "http.agent.name"),
+        class_=NUTCH + "protocol.http.api.HttpRobotRulesParser",
+        agents=",".join(agents) or None,
+        allowList=",".join(conf.words("http.robot.rules.allowlist", "<robotsTxt allowList>")) or None,
+        allowForbidden=conf.flag("http.robots.403.allow", "<robotsTxt allowForbidden>"),
+        deferVisits503=conf.flag("http.robots.503.defer.visits", "<robotsTxt deferVisits503>"),
+        deferVisitsDelay=conf.duration(
+            "http.robots.503.defer.visits.delay", MILLISECONDS, "<robotsTxt deferVisitsDelay>"
+        ),
+        deferVisitsRetries=conf.number("http.robots.503.defer.visits.retries", "<robotsTxt deferVisitsRetries>"),
+        maxRedirects=conf.number("http.robots.redirect.max", "<robotsTxt maxRedirects>"),
+        maxCrawlDelay=longest,
+        keepResponses=conf.flag("fetcher.store.robotstxt", "<robotsTxt keepResponses>") or None,
+    )
+    put(crawler, "sitemapResolver")
+    put(crawler, "canonicalLinkDetector")
+
+
+def add_schedule(conf: Folder, crawler: Node, seeds: list[Seed]) -> None:
+    becomes = "<recrawlableResolver>"
+    kind = conf.text("db.fetch.schedule.class", becomes).rpartition(".")[2]
+    adaptive = kind.endswith("AdaptiveFetchSchedule")
+    native = "AdaptiveFetchSchedule" if adaptive else "DefaultFetchSchedule"
+    if kind != native:
+        conf.needs_a_person("db.fetch.schedule.class", f"{kind} is not supported, so {native} is used.")
+    node = put(
+        crawler,
+        "recrawlableResolver",
+        None,
+        conf.at("db.fetch.schedule.class", "db.fetch.interval.default"),
+        class_=f"{NUTCH}crawl.{native}",
+        interval=conf.duration("db.fetch.interval.default", SECONDS, becomes),
+        ceiling=conf.duration("db.fetch.interval.max", SECONDS, becomes),
+        maxRetries=conf.number("db.fetch.retry.max", becomes),
+    )
+    for seed, source in seeds:
+        _add_seed_interval(conf, node, seed, source)
+    if adaptive:
+        _make_adaptive(conf, node, becomes)
+    put(crawler, "orphansStrategy", "WHEN_DUE")
+
+
+def _add_seed_interval(conf: Folder, node: Node, seed: Link, source: Source) -> None:
+    fields = dict(seed.fields)
+    fixed = fields.get(SEED_FIELD + "nutch.fetchInterval.fixed")
+    try:
+        interval = duration_of(fixed or fields.get(SEED_FIELD + "nutch.fetchInterval", "-1"), SECONDS)
+    except ValueError:
+        conf.problems.warning("This seed's interval is not a duration. It is ignored.", source, "Write seconds.")
+        return
+    if interval is not None:
+        url = re.escape(BasicURLNormalizer().normalize(seed.url) or seed.url)
+        put(node, "pages", url, source, interval=interval, fixed=bool(fixed))
+
+
+def _make_adaptive(conf: Folder, node: Node, becomes: str) -> None:
+    shortest, longest = (conf.duration(f"{_ADAPTIVE}{end}_interval", SECONDS, becomes) for end in ("min", "max"))
+    node.attrs |= put(
+        Node("scratch"),
+        node.tag,
+        incRate=conf.text(_ADAPTIVE + "inc_rate", becomes),
+        decRate=conf.text(_ADAPTIVE + "dec_rate", becomes),
+        minInterval=shortest,
+        maxInterval=longest,
+        syncDelta=conf.flag(_ADAPTIVE + "sync_delta", becomes),
+        syncDeltaRate=conf.text(_ADAPTIVE + "sync_delta_rate", becomes),
+    ).attrs
+    path = conf.beside("adaptive-host-specific-intervals.txt")
+    for line, source in conf.lines(path) if path else ():
+        try:
+            host, *bounds = line.split()
+            low, high = (duration_of(bound.lower().replace("default", "0"), SECONDS) for bound in bounds)
+        except ValueError:
+            conf.problems.warning("As in Nutch, this line is ignored.", source, "Write a host and two intervals.")
+            continue
+        low, high = low or shortest, high or longest
+        if low and high and shortest and longest and shortest <= low <= high <= longest:
+            put(node, "host", None, source, name=host, minInterval=low, maxInterval=high)
+        else:
+            remedy = "Keep it within min_interval and max_interval."
+            conf.problems.warning("As in Nutch, this line is ignored.", source, remedy)

@@ -1,0 +1,98 @@
+"""Outlinks as Nutch's parse-html finds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from norconex_py.discovery import markup
+from norconex_py.discovery.extractor import LINK_TEXT, Extractor, Fields, link_fields, rebased
+from norconex_py.java.regex import Pattern
+from norconex_py.model.declare import OURS, attribute, component, element, settings, text
+from norconex_py.model.document import Document, Link
+from norconex_py.urls.address import Base, scheme_of
+from norconex_py.urls.seeds import SEED_FIELD
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborNode
+
+LINK_ATTRIBUTES = {
+    **dict.fromkeys(("a", "area", "link"), "href"),
+    **dict.fromkeys(("frame", "iframe", "script", "img", "source"), "src"),
+    "form": "action",
+}
+MAX_DEPTH_FIELD = SEED_FIELD + "_maxdepth_"
+
+
+@settings
+class DepthOverride:
+    """Another limit for the pages that match."""
+
+    pattern: Pattern = text()
+    """A regular expression, found anywhere in the page's URL."""
+    limit: int = attribute()
+    """In place of `depthLimit`."""
+
+
+@component(OURS + "NutchLinkExtractor")
+class NutchLinkExtractor(Extractor):
+    """Finds the links of HTML pages as Nutch does, and hands a seed's metadata on to the pages that they lead to."""
+
+    default_types = markup.HTML_TYPES
+
+    tags: list[str] = element(default_factory=lambda: [tag for tag in LINK_ATTRIBUTES if tag != "form"])
+    """Which of `a`, `area`, `link`, `frame`, `iframe`, `script`, `img`, `source` and `form` hold links."""
+    inherit: list[str] = element(default_factory=list)
+    """The names of the seed metadata that linked pages get too (`urlmeta.tags`)."""
+    depth_limit: int | None = None
+    """Takes no links from pages this deep, a seed being 1. A seed's `_maxdepth_` replaces it, below that seed."""
+    depth_override: DepthOverride | None = None
+    """With `depthLimit`, another limit for some pages. Then `_maxdepth_` does not count."""
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.tags) - set(LINK_ATTRIBUTES):
+            raise ValueError(f"The tags are {', '.join(LINK_ATTRIBUTES)}, not {', '.join(sorted(unknown))}.")
+        self._selector = ",".join([*(f"{tag}[{LINK_ATTRIBUTES[tag]}]" for tag in self.tags), "meta[http-equiv]"])
+        self._inherited = [SEED_FIELD + name for name in self.inherit] + [MAX_DEPTH_FIELD] * bool(self.depth_limit)
+
+    def find_links(self, doc: Document) -> Iterator[Link]:
+        if self._is_deepest(doc):
+            return
+        declared = doc.html.css_first("base[href]")
+        base = rebased(Base(doc.reference), declared and declared.attributes["href"])
+        inherited = tuple((name, value) for name in self._inherited for value in doc.metadata.get(name))
+        for node in doc.html.css(self._selector):
+            href = _href(node)
+            url = href and base.join(href)
+            if url and url != doc.reference and scheme_of(url) in ("http", "https"):
+                yield Link(url, inherited + _anchor(node))
+
+    def _is_deepest(self, doc: Document) -> bool:
+        limit = self.depth_limit
+        if limit is None:
+            return False
+        if override := self.depth_override:
+            limit = override.limit if override.pattern.search(doc.reference) else limit
+        elif (own := doc.metadata.first(MAX_DEPTH_FIELD) or "").isdecimal():
+            limit = int(own[:9])
+        return int(doc.metadata.first("collector.depth") or 0) + 1 >= limit
+
+
+def _href(node: LexborNode) -> str | None:
+    attributes, tag = node.attributes, node.tag or ""
+    if tag == "meta":
+        refreshes = (attributes["http-equiv"] or "").lower() == "refresh"
+        return markup.refresh_target(attributes.get("content") or "") if refreshes else None
+    if markup.has_token(attributes.get("rel") or "", "nofollow") or (attributes.get("method") or "").lower() == "post":
+        return None
+    # To Nutch an anchor with nothing in it is no link.
+    if tag in ("a", "form") and node.first_child is None:
+        return None
+    return (attributes[LINK_ATTRIBUTES[tag]] or "").strip()
+
+
+def _anchor(node: LexborNode) -> Fields:
+    if node.tag not in ("a", "img"):
+        return ()
+    words = node.text(separator=" ").split() or [image.attributes["alt"] or "" for image in node.css("img[alt]")]
+    return link_fields([(LINK_TEXT, " ".join(words))])

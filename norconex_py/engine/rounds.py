@@ -1,0 +1,117 @@
+"""Fetching in rounds, as Nutch does.
+
+Admission holds back all that is found. Between two rounds, the held pages that were read before have their stored
+links followed, at no cost, and then the shallowest of those that are due are queued. All of it is kept in the store,
+so a resumed run goes on in the round where it stopped.
+"""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from itertools import islice
+
+from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy, RoundLimits
+from norconex_py.engine.admission import HELD
+from norconex_py.engine.loop import Loop
+from norconex_py.engine.outcome import Outcome, Previous, Task
+from norconex_py.engine.sweep import Sweep
+from norconex_py.model.verdict import Verdict
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.rounds import count_decided, redecide, release
+
+log = logging.getLogger(__name__)
+
+DUE = HELD._replace(reason="it is due, and waits for a round with room for it")
+
+_NOTE = "round"
+_WALKED_A_TRANSACTION = 1000
+
+
+def release_all(store: CrawlStore, run: int) -> None:
+    """For a run that is resumed with no rounds."""
+    with store.db.transaction():
+        redecide(store.db, run, HELD, DUE)
+        release(store.db, run, DUE, since=time.time(), most=None, most_a_site=None)
+
+
+class Rounds:
+    def __init__(self, store: CrawlStore, config: CrawlerConfig, run: int, loop: Loop, sweep: Sweep) -> None:
+        self._store = store
+        self._limits = config.rounds or RoundLimits()
+        self._keeps_orphans = config.orphans_strategy is OrphansStrategy.WHEN_DUE
+        self._run = run
+        self._loop = loop
+        self._sweep = sweep
+        noted_run, number, since = json.loads(store.note(_NOTE) or "[0, 0, 0]")
+        self._number: int = number if noted_run == run else 0
+        self._since: float = since
+        self.limit: str | None = None
+        """Why the run has to end with pages still due."""
+
+    def advance(self, halted: Callable[[], bool]) -> bool:
+        """For when the queue is empty. Returns whether there is more to do."""
+        store, limits = self._store, self._limits
+        # What robots.txt refused took no place in the round, so others may have it.
+        with store.db.transaction():
+            if self._number and self._release():
+                return True
+        self._walk(halted)
+        if not self._number and self._keeps_orphans and not halted():
+            with store.db.transaction():
+                self._sweep.handle_orphans(self._loop.admission)
+                self._loop.admission.flush()
+            self._walk(halted)
+        if halted():
+            return True
+        with store.db.transaction():
+            redecide(store.db, self._run, HELD, DUE)
+            due = count_decided(store.db, self._run, DUE)
+            if due and not self._begin_round(due):
+                spent = f"{limits.max} round{'s' * (limits.max != 1)}" if limits.max else "one run's pages"
+                self.limit = f"the limit is {spent}, and {due:,} more {'is' if due == 1 else 'are'} due"
+        return bool(due) and self.limit is None
+
+    def _begin_round(self, due: int) -> bool:
+        most = self._limits.max
+        if most is not None and self._number >= most:
+            return False
+        if most is not None or not self._number:
+            self._since = time.time()
+        self._number += 1
+        self._store.set_note(_NOTE, json.dumps([self._run, self._number, self._since]))
+        if released := self._release():
+            log.info("Round %d: %s of the %s URLs that are due.", self._number, f"{released:,}", f"{due:,}")
+        return bool(released)
+
+    def _release(self) -> int:
+        limits = self._limits
+        count = release(
+            self._store.db, self._run, DUE, since=self._since, most=limits.top_n, most_a_site=limits.per_site
+        )
+        if count:
+            self._loop.feeder.reconsider()
+        return count
+
+    def _walk(self, halted: Callable[[], bool]) -> None:
+        """Each pass may bring further held pages to light."""
+        store, loop = self._store, self._loop
+        condition = "run = ? AND stage = ? AND reason = ? AND EXISTS (SELECT 1 FROM pages WHERE pages.id = urls.id)"
+        found = True
+        while found:
+            found, held = False, store.urls.scan(condition, (self._run, HELD.stage, HELD.reason))
+            while not halted() and (records := list(islice(held, _WALKED_A_TRANSACTION))):
+                found = True
+                with store.db.transaction():
+                    histories = store.pages.histories([record.id for record in records])
+                    for record in records:
+                        task = Task(record.id, record.site, record.sighting, histories[record.id], Previous())
+                        self._settle(task, loop.gate.refusal(task, None))
+                    loop.recorder.flush()
+
+    def _settle(self, task: Task, refusal: Verdict | None) -> None:
+        if refusal:
+            self._loop.recorder.record(task, Outcome(refusal))
+        else:
+            self._store.urls.decide(task.id, DUE)
+            self._loop.admission.replay(task.id, task.sighting)

@@ -1,0 +1,195 @@
+"""The fields that Nutch's indexing filters give a document."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from norconex_py.importer.handler import Handler
+from norconex_py.importer.taggers.signatures import SIGNATURE
+from norconex_py.java.regex import Pattern
+from norconex_py.model.declare import OURS, attribute, component, element, items, settings, text
+from norconex_py.model.document import Document
+from norconex_py.model.metadata import Metadata
+from norconex_py.urls.address import host_of
+from norconex_py.urls.domains import registered_domain
+from norconex_py.urls.seeds import SEED_FIELD
+
+Fields = Iterator[tuple[str, str]]
+
+_FILE_NAME = re.compile(r"""\bfilename=(?:['"]([^"]+)|(\S+)\b)""")
+
+
+def _iso(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _cut(value: str, limit: int) -> str:
+    return (value if limit < 0 else value[:limit]).replace("\ufffd", "")
+
+
+@settings
+class BasicFields:
+    """index-basic: `host`, `url`, `title`, `tstamp`, `cache`, and the content."""
+
+    max_title_length: int = attribute(default=100)
+    """-1 for no limit."""
+    max_content_length: int = attribute(default=-1)
+    """-1 for no limit."""
+    add_domain: bool = attribute(default=False)
+    """Adds `domain`."""
+    cache_policy: str = attribute(default="content")
+    """The value of `cache` on a page whose robots meta tag says `noarchive`; `none` leaves it out."""
+
+    def of(self, doc: Document, now: datetime) -> Fields:
+        host = host_of(doc.reference)
+        if self.add_domain:
+            yield "domain", registered_domain(host)
+        yield "host", host
+        yield "url", doc.reference
+        yield "title", _cut(doc.metadata.first("title") or doc.metadata.first("dc:title") or "", self.max_title_length)
+        if self.cache_policy != "none" and any("noarchive" in value.lower() for value in doc.metadata.get("robots")):
+            yield "cache", self.cache_policy
+        yield "tstamp", _iso(now)
+
+
+@settings
+class AnchorField:
+    """index-anchor: `anchor`, the text of the link by which the page was found."""
+
+    ignore_internal: bool = attribute(default=True)
+    """Leaves it out if the link is on the page's own host."""
+    ignore_external: bool = attribute(default=False)
+    """Leaves it out if the link is on another host."""
+    max_length: int = attribute(default=100)
+    """Longer texts are cut."""
+
+    def of(self, doc: Document) -> Fields:
+        internal = host_of(doc.metadata.first("collector.referrer-reference") or "") == host_of(doc.reference)
+        if not (self.ignore_internal if internal else self.ignore_external):
+            yield "anchor", _cut(doc.metadata.first("collector.referrer-link-text") or "", self.max_length)
+
+
+@settings
+class TypeMapping:
+    """One line of `contenttype-mapping.txt`."""
+
+    to: str = attribute()
+    """What the types are called."""
+    types: list[str] = text(default_factory=list)
+    """Media types, separated by commas."""
+
+
+@settings
+class MoreFields:
+    """index-more: `type`, `contentLength`, `lastModified`, `date`, and a file's name where it has no `title`."""
+
+    type_parts: bool = attribute(default=True)
+    """Also gives `type` the two halves of the media type."""
+    mapped_type_field: str | None = attribute(default=None)
+    """Puts a mapped type in this field, and leaves `type` as it is."""
+    mappings: list[TypeMapping] = items("mapping", default_factory=list)
+    """Other names for media types."""
+
+    def __post_init__(self) -> None:
+        self._mapped = {name: mapping.to for mapping in self.mappings for name in mapping.types}
+
+    def of(self, doc: Document, now: datetime, *, titled: bool) -> Fields:
+        modified = _http_date(doc.headers.get("Last-Modified") or "")
+        yield "lastModified", modified
+        yield "date", modified or _iso(now)
+        yield "contentLength", (doc.headers.get("Content-Length") or "").strip()
+        media_type = doc.content_type or ""
+        if self.mapped_type_field:
+            yield self.mapped_type_field, self._mapped.get(media_type, "")
+        else:
+            media_type = self._mapped.get(media_type, media_type)
+        yield "type", media_type
+        if self.type_parts:
+            yield from (("type", part) for part in media_type.split("/"))
+        if not titled and (name := _FILE_NAME.search(doc.headers.get("Content-Disposition") or "")):
+            yield "title", name[1] or name[2]
+
+
+def _http_date(written: str) -> str:
+    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+        try:
+            moment = parse(written)
+            return _iso(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+        except (ValueError, OverflowError):
+            continue
+    return ""
+
+
+@settings
+class MetadataFields:
+    """index-metadata: fields that are kept under their own names."""
+
+    parsed: list[str] = element(default_factory=list)
+    """Those that the parser gave, such as `metatag.description` (`index.parse.md`)."""
+    headers: list[str] = element(default_factory=list)
+    """Response headers (`index.content.md`)."""
+    seed: list[str] = element(default_factory=list)
+    """Metadata from the seed list (`index.db.md`, `urlmeta.tags`)."""
+    multi_valued: list[str] = element(default_factory=list)
+    """Those of them that are split at `separator`."""
+    separator: Pattern | None = None
+    """A regular expression."""
+
+    def of(self, doc: Document) -> Fields:
+        found = [
+            *((name, doc.metadata.get(SEED_FIELD + name)) for name in self.seed),
+            *((name, doc.metadata.get(name)) for name in self.parsed),
+            *((name, doc.headers.get_all(name)) for name in self.headers),
+        ]
+        for name, values in found:
+            for value in values:
+                parts = self.separator.split(value) if self.separator and name in self.multi_valued else [value]
+                yield from ((name, part.strip()) for part in parts)
+
+
+@settings
+class StaticField:
+    """index-static: one value that every document gets."""
+
+    name: str = attribute()
+    """The field."""
+    value: str = text()
+    """The value."""
+
+
+@component(OURS + "NutchIndexer")
+class NutchIndexer(Handler):
+    """Replaces all of a parsed document's fields with Nutch's: `id`, `digest`, `boost`, `segment` and those below."""
+
+    basic: BasicFields | None = None
+    """Without it, a document has no content."""
+    anchor: AnchorField | None = None
+    """The text of the link to the page."""
+    more: MoreFields | None = None
+    """Its type, size and dates."""
+    metadata: MetadataFields | None = None
+    """Meta tags, headers and seed metadata."""
+    constants: list[StaticField] = items("static", default_factory=list)
+    """Fixed values."""
+    content_field: str | None = attribute(default=None)
+    """Also puts the content in this field, for a committer that copies it to others."""
+
+    def handle(self, doc: Document) -> None:
+        now, fields = datetime.now(UTC), Metadata(case_sensitive=doc.metadata.case_sensitive)
+
+        def add(pairs: Iterable[tuple[str, str]]) -> None:
+            for name, value in pairs:
+                if value:
+                    fields.add(name, value)
+
+        add([("id", doc.reference), ("digest", doc.metadata.first(SIGNATURE) or "")])
+        add([("boost", "1.0"), ("segment", f"{now:%Y%m%d%H%M%S}")])
+        add(self.basic.of(doc, now) if self.basic else ())
+        add(self.anchor.of(doc) if self.anchor else ())
+        add(self.more.of(doc, now, titled="title" in fields) if self.more else ())
+        add(self.metadata.of(doc) if self.metadata else ())
+        add((constant.name, constant.value) for constant in self.constants)
+        doc.text = _cut(doc.text, self.basic.max_content_length) if self.basic else ""
+        add([(self.content_field, doc.text)] if self.content_field else ())
+        doc.metadata = fields

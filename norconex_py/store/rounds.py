@@ -1,0 +1,38 @@
+"""URLs that wait for a round, told apart by their verdicts."""
+
+import sys
+
+from norconex_py.model.verdict import Verdict
+from norconex_py.store.database import Database
+
+_DECIDED = "run = ? AND stage = ? AND reason = ?"
+_REQUESTED = "run = ? AND decided_at >= ? AND parent IS NULL AND (status IS NOT NULL OR state = 'ERROR')"
+
+
+def count_decided(db: Database, run: int, verdict: Verdict) -> int:
+    return int(db.query(f"SELECT COUNT(*) FROM urls WHERE {_DECIDED}", (run, verdict.stage, verdict.reason))[0][0])
+
+
+def redecide(db: Database, run: int, old: Verdict, new: Verdict) -> None:
+    values = (new.stage, new.reason, run, old.stage, old.reason)
+    db.execute(f"UPDATE urls SET stage = ?, reason = ? WHERE {_DECIDED}", values)
+
+
+def release(
+    db: Database, run: int, waiting: Verdict, *, since: float, most: int | None, most_a_site: int | None
+) -> int:
+    """Queue the shallowest, with sites taking turns. What was requested `since` that time counts towards the limits."""
+    room = sys.maxsize
+    if most is not None:
+        room = most - int(db.query(f"SELECT COUNT(*) FROM urls WHERE {_REQUESTED}", (run, since))[0][0])
+    if room <= 0:
+        return 0
+    return db.execute(
+        f"""UPDATE urls SET state = 'QUEUED', stage = NULL, reason = NULL, rule = NULL, decided_at = NULL WHERE id IN (
+            SELECT id FROM (
+                SELECT id, site, depth, ROW_NUMBER() OVER (PARTITION BY site ORDER BY depth, id) AS place
+                FROM urls WHERE {_DECIDED}) AS waiting
+            LEFT JOIN (SELECT site, COUNT(*) AS spent FROM urls WHERE {_REQUESTED} GROUP BY site) AS sites USING (site)
+            WHERE place + COALESCE(spent, 0) <= ? ORDER BY depth, place, id LIMIT ?)""",
+        (run, waiting.stage, waiting.reason, run, since, most_a_site or sys.maxsize, room),
+    )

@@ -1,0 +1,95 @@
+"""Nutch's URL normalizers."""
+
+import re
+from contextlib import suppress
+from enum import Enum
+from urllib.parse import quote, unquote
+
+from norconex_py.model.declare import NUTCH, attribute, component, items
+from norconex_py.model.slots import UrlNormalizer
+from norconex_py.urls.address import DEFAULT_PORTS, ascii_host, remove_dot_segments, split_url
+from norconex_py.urls.normalizer import Replace
+
+_NORMALIZER = NUTCH + "net.urlnormalizer."
+_TO_RESPELL = re.compile(r"""%([0-9A-Fa-f]{2})|[^!#$&-;=?-Z\\_a-z~]""")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_SLASHES = re.compile("//+")
+
+
+class HostForm(Enum):
+    AS_FOUND = "asFound"
+    TO_ASCII = "toAscii"
+    TO_UNICODE = "toUnicode"
+
+
+def _respelled(found: re.Match[str]) -> str:
+    if found[1] is None:
+        return quote(found[0], errors="replace")
+    character = chr(int(found[1], 16))
+    return character if _UNRESERVED.match(character) else found[0].upper()
+
+
+@component(_NORMALIZER + "basic.BasicURLNormalizer")
+class BasicURLNormalizer(UrlNormalizer):
+    """Lowers the scheme and host, tidies escapes and slashes, and drops the user, a default port and the fragment."""
+
+    idn: HostForm = attribute(default=HostForm.AS_FOUND)
+    """How international host names are spelled."""
+    trim_trailing_dot: bool = attribute(default=False)
+    """Drops a dot at the end of the host."""
+
+    def normalize(self, url: str) -> str | None:
+        parts = split_url(url.strip())
+        if parts is None:
+            return url.strip()
+        parts.scheme, parts.host = parts.scheme.lower(), self._host(parts.host)
+        parts.user, parts.fragment = "", None
+        port = parts.port[1:].lstrip("0")
+        parts.port = f":{port}" if port and port != str(DEFAULT_PORTS.get(parts.scheme)) else ""
+        parts.path = remove_dot_segments(_SLASHES.sub("/", _TO_RESPELL.sub(_respelled, parts.path))) or "/"
+        parts.query = parts.query and _TO_RESPELL.sub(_respelled, parts.query)
+        return str(parts)
+
+    def _host(self, written: str) -> str:
+        host = written.lower()
+        # A decoded "/" or "@" would make it another host.
+        if "%" in host and re.fullmatch(r"[\w.-]+", decoded := unquote(host).lower()):
+            host = decoded
+        if self.idn is HostForm.TO_ASCII:
+            host = ascii_host(host) or host
+        elif self.idn is HostForm.TO_UNICODE:
+            host = ".".join(map(_unicode_label, host.split(".")))
+        return host.removesuffix(".") if self.trim_trailing_dot else host
+
+
+def _unicode_label(label: str) -> str:
+    if label.startswith("xn--"):
+        with suppress(UnicodeError):
+            decoded = label[4:].encode("ascii").decode("punycode")
+            return decoded if ascii_host(decoded) == label else label
+    return label
+
+
+@component(_NORMALIZER + "regex.RegexURLNormalizer")
+class RegexURLNormalizer(UrlNormalizer):
+    """Applies the replacements of `regex-normalize.xml`."""
+
+    replacements: list[Replace] = items("replace", default_factory=list)
+    """Applied in order."""
+
+    def normalize(self, url: str) -> str | None:
+        for replacement in self.replacements:
+            url = replacement.apply(url)
+        return url
+
+
+@component(_NORMALIZER + "querystring.QuerystringURLNormalizer")
+class QuerystringURLNormalizer(UrlNormalizer):
+    """Sorts the query's parameters."""
+
+    def normalize(self, url: str) -> str | None:
+        parts = split_url(url)
+        if parts is None or not parts.query:
+            return url
+        parts.query = "&".join(sorted(parts.query.rstrip("&").split("&")))
+        return str(parts)
