@@ -7,6 +7,7 @@ from itertools import islice
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.engine.fields import sighting_fields
 from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.sweep import WAS_DELETED
 from norconex_py.model.events import Event
 from norconex_py.model.history import History
 from norconex_py.model.slots import Crawl
@@ -23,15 +24,21 @@ def doomed(store: CrawlStore) -> Iterator[UrlRecord]:
     return store.urls.scan(f"doom IS NOT NULL AND (forced = 1 OR {_COMMITTED})")
 
 
-def held_by_guard(store: CrawlStore, config: CrawlerConfig) -> dict[str, int]:
+def held_by_guard(store: CrawlStore, config: CrawlerConfig, run: int) -> dict[str, int]:
     """The sites that would lose too much, each with its number of deletions."""
     guard = config.deletion_guard
     counts = Counter(record.site for record in store.urls.scan(f"doom IS NOT NULL AND {_COMMITTED}"))
     return {
         site: count
         for site, count in counts.items()
-        if 0 <= guard.max_documents < count and count * 100 > guard.max_percent * store.pages.count_committed(site)
+        if 0 <= guard.max_documents < count and count * 100 > guard.max_percent * _size_before(store, site, run)
     }
+
+
+def _size_before(store: CrawlStore, site: str, run: int) -> int:
+    """Without what the run has added: a broken site may bring any number of new URLs."""
+    sql = f"SELECT COUNT(*) FROM urls WHERE site = ? AND NOT (run = ? AND state = 'NEW') AND {_COMMITTED}"
+    return int(store.db.query(sql, (site, run))[0][0])
 
 
 def carry_out(
@@ -63,7 +70,7 @@ def _mark_deleted(store: CrawlStore, record: UrlRecord, run: int) -> None:
     if record.parent or record.seen < run or verdict.state.good:
         verdict = Verdict(State.DELETED, "embedded documents" if record.parent else "orphans", record.doom or "")
     else:
-        verdict = verdict._replace(reason=f"{verdict.reason}; it was deleted from the index")
+        verdict = verdict._replace(reason=verdict.reason + WAS_DELETED)
     store.urls.decide(record.id, verdict, record.status, record.target)
     store.urls.note_seen(record.id, run)
     store.urls.doom(record.url, None)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.fingerprints import is_owed, last_recommit
 from norconex_py.engine.frontier import Lane
 from norconex_py.engine.gate import Gate
 from norconex_py.engine.outcome import Outcome, Previous, Task
@@ -64,6 +65,7 @@ class Feeder:
         self._store = store
         self._frontier = crawl.frontier
         self._run = run
+        self._recommit_at = last_recommit(store)
         self._scouts = scouts
         self._claimed = claimed
         self._shards = shards
@@ -167,6 +169,10 @@ class Feeder:
     def refill(self, gate: Gate, record: Callable[[Task, Outcome], None], room: Callable[[], int]) -> None:
         """`record` takes the URLs that need no fetch. `room` says how many more URLs the run may start on."""
         self._ring_alarms()
+        self._scouts.patrol()
+        while self._frontier.newly_deferred:
+            if (name := self._frontier.newly_deferred.popleft()) in self._busy:
+                self._touched[name] = None
         self._find_sites()
         share = min(max(_BUFFERED_URLS // max(len(self._busy), 1), _FEWEST_A_SITE), _MOST_A_SITE)
         for name in list(self._touched):
@@ -255,7 +261,7 @@ class Feeder:
 
     def _task(self, found: UrlRecord, history: History | None) -> Task:
         previous = Previous()
-        if history and history.indexed and not self._run.recommit:
+        if history and history.indexed and not is_owed(history, self._recommit_at):
             children = self._store.pages.child_checksums(found.url) if history.children else None
             previous = Previous(True, history.metadata_checksum, history.document_checksum, children)
         return Task(found.id, found.site, found.sighting, history, previous, doomed=found.doom is not None)

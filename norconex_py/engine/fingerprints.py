@@ -3,12 +3,14 @@
 import hashlib
 import re
 
+from norconex_py.model.history import History
 from norconex_py.model.tree import Node
 from norconex_py.store.crawl import CrawlStore
 
 _SECTIONS = ("importer", "committers")
 # These change how documents travel, not what they are. And a secret must not be guessable from the store.
-_IRRELEVANT = re.compile(r"(?i)password|credentials|secret|token|apiKey|header|queue|timeout|tempDir")
+_IRRELEVANT = re.compile(r"(?i)password|credentials|secret|token$|apiKey|header|queue|timeout|tempDir")
+_LAST_RECOMMIT = "last recommit"
 
 
 def _canonical(node: Node) -> object:
@@ -25,6 +27,19 @@ def fingerprints(tree: Node, crawler_id: str) -> dict[str, str]:
 
 def changed_sections(store: CrawlStore, current: dict[str, str]) -> list[str]:
     return [name for name, value in current.items() if store.note(f"fingerprint of {name}") not in (None, value)]
+
+
+def begin_recommit(store: CrawlStore, now: float) -> None:
+    store.set_note(_LAST_RECOMMIT, repr(now))
+
+
+def last_recommit(store: CrawlStore) -> float:
+    """What was committed before this time is owed again, in whichever run reaches it."""
+    return float(store.note(_LAST_RECOMMIT) or 0)
+
+
+def is_owed(history: History, recommit_at: float) -> bool:
+    return history.indexed and (history.committed_at or history.fetched_at or 0) < recommit_at
 
 
 def remember(store: CrawlStore, current: dict[str, str]) -> None:

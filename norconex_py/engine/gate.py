@@ -39,7 +39,7 @@ class Gate:
             return Verdict(State.REJECTED, ROBOTS_TXT, forbidden, rule, "REJECTED_ROBOTS_TXT")
         if task.history is None or self._recommit or sighting.revisits:
             return None
-        if sighting.origin is Origin.ORPHAN and self._config.orphans_strategy is not OrphansStrategy.WHEN_DUE:
+        if task.history.indexed and not task.previous.conditional:  # An earlier recommit missed it.
             return None
         due = next_visit(self._config, sighting, task.history)
         if due <= time.time():
@@ -59,8 +59,9 @@ def next_visit(config: CrawlerConfig, sighting: Sighting, history: History) -> f
     # Skipping a committed page that went bad would pass it off as healthy.
     if policy is None or (history.committed_at is not None and history.failures):
         return 0.0
-    # Norconex fetches orphans whatever its resolver says, which would break a budget or a Nutch schedule.
-    if sighting.origin is Origin.ORPHAN and not getattr(policy, "covers_orphans", False):
+    # Norconex fetches orphans whatever its resolver says, which would break a budget.
+    covered = config.orphans_strategy is OrphansStrategy.WHEN_DUE or getattr(policy, "covers_orphans", False)
+    if sighting.origin is Origin.ORPHAN and not covered:
         return 0.0
     return policy.next_visit(sighting.url, history, sighting.sitemap)
 

@@ -49,6 +49,11 @@ def is_doomed(config: CrawlerConfig, url: str, state: State, history: History) -
     return strategy is SpoiledStrategy.DELETE or (strategy is SpoiledStrategy.GRACE_ONCE and history.failures > 0)
 
 
+def _differs(checksum: str | None, history: History) -> bool:
+    """A recommit also sends what has not changed."""
+    return checksum is None or checksum != history.document_checksum
+
+
 class Recorder:
     """All of it runs in the caller's transaction, which ends with `flush`."""
 
@@ -72,6 +77,8 @@ class Recorder:
 
     def record(self, task: Task, outcome: Outcome) -> None:
         verdict, target = outcome.verdict, None
+        if task.doomed:
+            self._doom(task.sighting.url, None)
         if outcome.forward:
             target, chain_end = self._admission.forward(task.sighting, outcome.forward)
             verdict = chain_end or verdict
@@ -91,16 +98,22 @@ class Recorder:
         while requests:
             reference, reason, forced = requests.popleft()
             record = self._store.urls.get(reference)
-            if record is None or record.doom or record.verdict.state in _NOT_THE_PAGES_FAULT:
+            if record is None or record.doom or record.verdict.state in (*_NOT_THE_PAGES_FAULT, State.QUEUED):
                 continue
             if not (record.run == self._run and record.verdict.state.good):
                 self._store.urls.doom(reference, reason, forced=forced)
-                self._store.urls.doom_children(reference, reason)
+                # Documents that were just split off a rejected page have verdicts of their own.
+                if not any(child.run == self._run for child in self._store.urls.children_of(reference)):
+                    self._store.urls.doom_children(reference, reason)
         self._outbox.upsert(self._parcels)
         self._parcels = []
         if self.tally.processed > self._counted:
             self._store.runs.count_processed(self._run, self.tally.processed - self._counted)
             self._counted = self.tally.processed
+
+    def _doom(self, url: str, reason: str | None) -> None:
+        self._store.urls.doom(url, reason)
+        self._store.urls.doom_children(url, reason)
 
     def _deduplicated(self, url: str, checksums: dict[str, str | None], verdict: Verdict) -> tuple[str | None, Verdict]:
         for column in self._unique:
@@ -110,46 +123,49 @@ class Recorder:
         return None, verdict
 
     def _remember(self, task: Task, outcome: Outcome, verdict: Verdict) -> None:
-        state, url = verdict.state, task.sighting.url
+        state = verdict.state
         if task.history is None and task.status is None and state is not State.ERROR and not state.good:
             return
-        if state is State.PREMATURE and self._crawl.listening:
-            self._store.urls.doom(url, None)
-            self._store.urls.doom_children(url, None)
         if state is State.PREMATURE or (state in _NOT_THE_PAGES_FAULT and not outcome.children):
             return
         history, links = task.history or History(depth=task.sighting.depth), outcome.packed_links
-        now, was_indexed = time.time(), history.indexed
+        now = time.time()
+        changed = state in _CHANGED and _differs(outcome.document_checksum, history)
         if state.good:
             self._remember_good(task, outcome, history, now)
         elif state not in _NOT_THE_PAGES_FAULT:
-            if was_indexed and is_doomed(self._config, url, state, history):
-                self._store.urls.doom(url, verdict.reason)
-                self._store.urls.doom_children(url, verdict.reason)
-            history.failures += 1
+            self._remember_bad(task, outcome, verdict, history)
         if not state.good and (links is not None or state not in _KEEPS_ITS_LINKS):
             # The stored links are no longer those of the indexed page, so the next visit must read it.
             links = links or b""
             history.etag = history.last_modified = history.metadata_checksum = None
-        changed = state in _CHANGED
         if outcome.children is not None:
             changed |= self._record_children(task, outcome.children, history, now, whole=state is not State.FAILED)
-        self._note_visit(task, state, history, now, changed=changed, comparable=was_indexed)
+        self._note_visit(task, state, history, now, changed=changed, comparable=task.previous.conditional)
         import_links = outcome.packed_import_links if state in _KEEPS_ITS_LINKS else outcome.packed_import_links or b""
         history.content_type = outcome.content_type or history.content_type
         self._store.pages.save(task.id, history, links, import_links)
 
     def _remember_good(self, task: Task, outcome: Outcome, history: History, now: float) -> None:
         history.failures = 0
-        if task.doomed or self._crawl.listening:
-            self._store.urls.doom(task.sighting.url, None)
-            self._store.urls.doom_children(task.sighting.url, None)
         if task.status != 304:
             history.etag, history.last_modified = task.etag, task.last_modified
             history.metadata_checksum = outcome.metadata_checksum
         if outcome.parcel:
             self._parcels.append(outcome.parcel)
             history.document_checksum, history.committed_at = outcome.document_checksum, now
+
+    def _remember_bad(self, task: Task, outcome: Outcome, verdict: Verdict, history: History) -> None:
+        if outcome.children and history.committed_at is None:
+            # The importer keeps only what is split off this page, so all went as it should.
+            history.failures = 0
+            return
+        if task.sighting.revisits and history.failures:
+            # This result replaces an earlier one of the same run, and the two count as one.
+            history.failures -= 1
+        if history.indexed and is_doomed(self._config, task.sighting.url, verdict.state, history):
+            self._doom(task.sighting.url, verdict.reason)
+        history.failures += 1
 
     def _note_visit(
         self, task: Task, state: State, history: History, now: float, *, changed: bool, comparable: bool
@@ -189,12 +205,14 @@ class Recorder:
         return any(changed)
 
     def _record_child(self, task: Task, child: Child, now: float) -> bool:
-        verdict, page = child.verdict, task.sighting
+        verdict, page, holder = child.verdict, task.sighting, None
         if self._unique and verdict.state in _CHANGED:
-            _, verdict = self._deduplicated(child.reference, {"document_checksum": child.checksum}, verdict)
+            holder, verdict = self._deduplicated(child.reference, {"document_checksum": child.checksum}, verdict)
         id_ = self._store.urls.put(
             Sighting(child.reference, page.depth, Origin.CHILD, page.url), verdict, self._run, page.url
         )
+        if holder:
+            self._store.urls.decide(id_, verdict, target=holder)
         history = self._store.pages.history(id_) or History()
         if verdict.state.good:
             history.failures, history.fetched_at = 0, now
@@ -204,15 +222,17 @@ class Recorder:
                 self._store.urls.doom(child.reference, verdict.reason)
             history.failures += 1
         committed = child.parcel is not None and verdict.state in _CHANGED
+        changed = committed and _differs(child.checksum, history)
         if child.parcel and committed:
             self._parcels.append(child.parcel)
-            history.document_checksum, history.committed_at, history.changed_at = child.checksum, now, now
+            history.document_checksum, history.committed_at = child.checksum, now
+            history.changed_at = now if changed else history.changed_at
         self._store.pages.save(id_, history)
         self._tell(verdict, Sighting(child.reference, page.depth, Origin.CHILD, page.referrer))
         self.tally.processed += 1
         self.tally.committed += committed
         self.tally.errors += verdict.state is State.FAILED
-        return committed
+        return changed
 
     def _follow_links(self, task: Task, outcome: Outcome, state: State) -> None:
         self._admission.links(task.sighting, outcome.links)

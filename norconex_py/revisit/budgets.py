@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import timedelta
 from enum import Enum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from norconex_py.java.regex import Pattern
 from norconex_py.model.declare import OURS, attribute, component, items, settings, text
@@ -34,6 +34,8 @@ class _Kind(NamedTuple):
 
 @settings
 class _BudgetPolicy(RecrawlableResolver):
+    covers_orphans: ClassVar[bool] = True
+
     interval: timedelta = attribute(default=timedelta(days=7))
     """Sets the budget: as many fetches as it takes to visit every known page once in this time."""
     fetches_per_day: float | None = attribute(default=None)

@@ -1,6 +1,7 @@
 """Nutch's fetch schedules, in which each page carries an interval of its own."""
 
 from datetime import timedelta
+from typing import ClassVar
 
 from norconex_py.java.regex import Pattern
 from norconex_py.model.declare import NUTCH, attribute, component, items, settings, text
@@ -24,6 +25,8 @@ class PageInterval:
 @component(NUTCH + "crawl.DefaultFetchSchedule")
 class DefaultFetchSchedule(RecrawlableResolver):
     """Fetches each page again after a set interval, whether or not it changes."""
+
+    covers_orphans: ClassVar[bool] = True
 
     interval: timedelta = attribute(default=timedelta(days=30))
     """The time between two fetches (`db.fetch.interval.default`)."""

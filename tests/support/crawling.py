@@ -1,15 +1,43 @@
 """A config in a folder of its own, crawled as a user would: in this process, or by the command line."""
 
+import io
 import json
+import logging
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
 from norconex_py.api import Collector
+from norconex_py.cli.main import main
+from norconex_py.config.loader import load_config
+from norconex_py.engine.explain import explain
 from norconex_py.engine.summary import Summary
 from norconex_py.engine.workspace import workspaces_of
+from tests.support.site import Page
 
 PATIENCE = 120
+NOTHING = ([], [])
+
+
+def orphans(strategy):
+    return f"<orphansStrategy>{strategy}</orphansStrategy>"
+
+
+def sitemap(site, *paths):
+    entries = "".join(f"<url><loc>{site.url(path)}</loc></url>" for path in paths)
+    xml = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>'
+    return Page(xml, headers={"Content-Type": "application/xml"})
+
+
+def two_x(job):
+    """The job as a 2.x config, which commits nowhere."""
+    job.xml = lambda: (
+        f"""<httpcollector id="c"><progressDir>{job.folder / "progress"}</progressDir><crawlers><crawler id="site">
+        <workDir>{job.folder / "work"}</workDir><startURLs>{job.start}</startURLs><delay default="0"/>{job.crawler}
+        <committer class="com.norconex.committer.core.impl.NilCommitter"/></crawler></crawlers></httpcollector>"""
+    )
+    return job
 
 
 @dataclass
@@ -61,8 +89,6 @@ class Job:
 
     @property
     def workspace(self):
-        from norconex_py.config.loader import load_config
-
         return workspaces_of(load_config(self.config).collector)[0]
 
     def run(self, processes=0, **options):
@@ -79,6 +105,29 @@ class Job:
         """Runs a command as a process of its own, to its end."""
         done = subprocess.run(self.command(words, *rest), capture_output=True, text=True, timeout=PATIENCE)
         return self.news(code=done.returncode, out=done.stdout, err=done.stderr)
+
+    def main(self, words="start", *rest):
+        """Like `cli`, but in this process, which is quicker."""
+        arguments = self.command(words, *rest, *(["--processes", "0"] if words == "start" else []))[3:]
+        loggers = {each: (each.level, each.handlers[:]) for each in map(logging.getLogger, ("", "norconex_py"))}
+        try:
+            with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+                code = main(arguments)
+        finally:
+            for logger, (level, handlers) in loggers.items():
+                logger.setLevel(level)
+                logger.handlers = handlers
+        return self.news(code=code, out=out.getvalue(), err=err.getvalue())
+
+    def explain(self, path):
+        return explain(self.workspace, self.origin + path)
+
+    def age(self, seconds):
+        """As if every earlier run were that much longer ago."""
+        columns = {"pages": ("fetched_at", "changed_at", "committed_at", "due_at"), "runs": ("started_at", "ended_at")}
+        with self.workspace.open_store() as store:
+            for table, names in (columns | {"urls": ("decided_at",)}).items():
+                store.db.execute(f"UPDATE {table} SET " + ", ".join(f"{name} = {name} - {seconds}" for name in names))
 
     def spawn(self, words="start", *rest, **options):
         """Starts a command, whose output goes to `log`. The caller ends it."""
