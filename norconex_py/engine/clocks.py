@@ -6,16 +6,11 @@ import math
 import socket
 import threading
 import time
-from email.utils import parsedate_to_datetime
-from functools import cache
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from norconex_py.model.pacing import DelayScope
 from norconex_py.urls.address import host_of
-
-if TYPE_CHECKING:
-    from tldextract import TLDExtract
+from norconex_py.urls.domains import registered_domain
 
 LOCK = threading.RLock()
 
@@ -28,10 +23,13 @@ _KEPT_IDLE = 10.0
 
 
 class Clock:
-    __slots__ = ("__weakref__", "busy", "last", "last_was_extra", "not_before", "strikes", "waiting_extras")
+    __slots__ = ("__weakref__", "busy", "last", "last_was_extra", "not_before", "sent", "strikes", "waiting_extras")
 
     def __init__(self, last: float = -math.inf) -> None:
         self.last = last
+        """When a turn was last given or used."""
+        self.sent = -math.inf
+        """When a request last went on the wire, or is about to."""
         self.not_before = -math.inf
         self.busy = 0
         self.strikes = 0
@@ -46,7 +44,10 @@ class Clock:
         return max(self.last + delay + (_HANDICAP if gives_way else 0), self.not_before)
 
     def stamp(self, now: float, *, extra: bool = False) -> None:
-        self.last, self.last_was_extra = now, extra
+        self.last, self.last_was_extra = max(self.last, now), extra
+
+    def note_sent(self, moment: float) -> None:
+        self.sent, self.last = max(self.sent, moment), max(self.last, moment)
 
     def back_off(self, now: float, asked: float | None) -> float:
         """After a 429 or 503. Returns the seconds to wait."""
@@ -86,17 +87,6 @@ SITE_CLOCKS = Clocks()
 """Crawl-delay and back-off, which all crawlers in the process obey together."""
 
 
-def retry_after(header: str | None) -> float | None:
-    """RFC 9110 section 10.2.3: seconds, or a date."""
-    text = (header or "").strip()
-    if text.isascii() and text.isdigit():
-        return float(text[:12])
-    try:
-        return max(parsedate_to_datetime(text).timestamp() - time.time(), 0.0)
-    except (ValueError, OverflowError):
-        return None
-
-
 def clock_name(site: str, scope: DelayScope) -> str | None:
     """What a site shares its delay by; None if that is the whole crawler. May ask DNS."""
     if scope in (DelayScope.CRAWLER, DelayScope.THREAD):
@@ -105,17 +95,10 @@ def clock_name(site: str, scope: DelayScope) -> str | None:
         return site
     host = host_of(site)
     if scope is DelayScope.DOMAIN:
-        return _suffix_list()(host).top_domain_under_public_suffix or host
+        return registered_domain(host)
     if scope is DelayScope.IP:
         try:
             return min(str(found[4][0]) for found in socket.getaddrinfo(host.strip("[]"), None))
         except (OSError, UnicodeError):
             return host
     return host
-
-
-@cache
-def _suffix_list() -> "TLDExtract":
-    from tldextract import TLDExtract
-
-    return TLDExtract(cache_dir=None, suffix_list_urls=())

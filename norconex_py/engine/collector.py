@@ -27,6 +27,7 @@ class Collector:
         self._options = options
         self.crawlers = [Crawler(workspace, loaded.tree, options) for workspace in workspaces_of(config)]
         self._stop_reason: str | None = None
+        self._stopping = False
 
     def stop(self, reason: str) -> None:
         """Safe in a signal handler, and from any thread."""
@@ -63,7 +64,7 @@ class Collector:
                 tick()
             except KeyboardInterrupt:
                 self.stop("it was interrupted")
-        if self._stop_reason:
+        if self._stopping:
             self._announce("COLLECTOR_STOP_END")
         if any(summary.ending is Ending.FAILED for summary in summaries.values()):
             self._announce("COLLECTOR_ERROR")
@@ -73,14 +74,14 @@ class Collector:
     def _look_for_stop(self) -> bool:
         """A `stop` command reaches the crawlers that are running; those that wait must not start after it."""
         asked = [crawler.heed_stop_file() for crawler in self.crawlers]
-        if any(asked) and not self._stop_reason:
-            return True
-        unwarned = [crawler for crawler in self.crawlers if not crawler.crawl.stopping.is_set()]
-        if self._stop_reason and unwarned:
+        reason = self._stop_reason
+        if (reason or any(asked)) and not self._stopping:
+            self._stopping = True
             self._announce("COLLECTOR_STOP_BEGIN")
-            for crawler in unwarned:
-                crawler.crawl.interrupt(self._stop_reason)
-        return self._stop_reason is not None
+        if reason:
+            for crawler in self.crawlers:
+                crawler.crawl.interrupt(reason)
+        return self._stopping
 
     def _announce(self, name: str) -> None:
         if not self._options.dry_run:

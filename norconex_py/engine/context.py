@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from norconex_py.config.crawler import CrawlerConfig
-from norconex_py.engine.clocks import BUSY_STATUSES, retry_after
-from norconex_py.engine.frontier import Frontier
+from norconex_py.engine.clocks import BUSY_STATUSES
+from norconex_py.engine.frontier import Frontier, Ticket
 from norconex_py.engine.outcome import Task
 from norconex_py.model.declare import describe, parts_of
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.events import Event
-from norconex_py.model.http import Purpose, Request, Response, Turn
+from norconex_py.model.http import InterruptedFetchError, Purpose, Request, Response, Turn
 from norconex_py.model.slots import Crawl, EventListener
 from norconex_py.model.verdict import State
+from norconex_py.politeness.retry_after import retry_after
+from norconex_py.politeness.robots_meta import StandardRobotsMetaProvider
 from norconex_py.urls.address import site_of
 
 log = logging.getLogger(__name__)
@@ -61,6 +63,9 @@ class RunningCrawl(Crawl):
         self.collector_id, self.crawler_id = collector_id, config.id
         self.work_dir, self.temp_dir = work_dir, temp_dir
         self.user_agent = config.http_fetchers.user_agent
+        if isinstance(config.robots_meta, StandardRobotsMetaProvider):
+            # Worker processes get its fields, and never see the crawl.
+            config.robots_meta.agents += [self.user_agent, *getattr(config.robots_txt, "agents", ())]
         self.start_sites: Collection[str] = ()
         self.resumed = False
         self.stopping = threading.Event()
@@ -81,13 +86,32 @@ class RunningCrawl(Crawl):
         self._faulty_listeners: set[int] = set()
 
     def fetch(self, request: Request) -> Response:
+        if request.purpose is Purpose.IMAGE:
+            return self._fetch_image(request)
+        site, timed = site_of(request.url), request.purpose is not Purpose.ROBOTS_TXT
+        retries, tries = self.frontier.pacing.busy_retries if timed else 0, 0
+        while True:
+            self.frontier.sit_out_back_off(site)
+            request.turn, tries = CrawlTurn(self, timed=timed), tries + 1
+            response = self.config.http_fetchers.fetch(request)
+            # A site that stays busy is not tried so often for each of its sitemaps.
+            if not is_busy(response) or max(tries, self.frontier.strikes(site)) > retries:
+                return response
+            response.body.discard()
+
+    def _fetch_image(self, request: Request) -> Response:
         robots = self.config.robots_txt
-        if request.purpose is Purpose.IMAGE and robots:
-            rules = robots.rules_for(request.url)
-            if forbidden := rules.unreachable or rules.refusal(request.url):
-                return Response(request.url, State.REJECTED, request.method, reason=f"robots.txt: {forbidden}")
-        request.turn = CrawlTurn(self, timed=request.purpose is not Purpose.ROBOTS_TXT)
-        return self.config.http_fetchers.fetch(request)
+        rules = robots.rules_for(request.url) if robots else None
+        if rules and (forbidden := rules.unreachable or rules.refusal(request.url)):
+            return Response(request.url, State.REJECTED, request.method, reason=f"robots.txt: {forbidden}")
+        request.turn = CrawlTurn(self, crawl_delay=rules.crawl_delay if rules else None)
+        try:
+            return self.config.http_fetchers.fetch(request)
+        except InterruptedFetchError as error:
+            if self.halting.is_set():
+                raise
+            # The page is not lost for the sake of an image on a deferred site.
+            return Response(request.url, State.FAILED, request.method, reason=str(error))
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -130,18 +154,34 @@ class RunningCrawl(Crawl):
 class CrawlTurn(Turn):
     """A task's first request has had its wait in the frontier. Every other request waits here."""
 
-    def __init__(self, crawl: RunningCrawl, task: Task | None = None, *, timed: bool = True) -> None:
+    def __init__(
+        self,
+        crawl: RunningCrawl,
+        task: Task | None = None,
+        *,
+        timed: bool = True,
+        after_head: bool = False,
+        crawl_delay: float | None = None,
+    ) -> None:
+        """`crawl_delay` is for a site that the frontier may not know."""
         self._crawl = crawl
         self._task = task
         self._paid = task is not None
         self._timed = timed
+        self._after_head = after_head
+        self._crawl_delay = crawl_delay
+        self._next: tuple[Ticket, str | None] | None = None
 
     def wait(self, url: str) -> None:
         paid, self._paid = self._paid, False
         if self._task and paid and (url == self._task.sighting.url or site_of(url) == self._task.site):
-            self._crawl.frontier.sending(self._task)
+            self._next = self._crawl.frontier.use_turn(self._task), None if self._after_head else url
         elif self._timed:
-            self._crawl.frontier.wait_turn(url)
+            self._next = self._crawl.frontier.wait_turn(url, self._crawl_delay), url
+
+    def sending(self) -> None:
+        if self._next:
+            self._crawl.frontier.sending(*self._next)
 
     def report(self, response: Response) -> None:
         crawl, task = self._crawl, self._task

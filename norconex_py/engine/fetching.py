@@ -133,7 +133,8 @@ class Fetching:
     def _request(self, task: Task, method: str) -> Response:
         crawl, sighting, history = self._crawl, task.sighting, task.history
         request = Request(sighting.address or sighting.url, method, referrer=sighting.source)
-        request.turn = CrawlTurn(crawl, task)
+        after_head = method == "GET" and self._config.fetch_http_head is not MethodSupport.DISABLED
+        request.turn = CrawlTurn(crawl, task, after_head=after_head)
         if history and task.previous.conditional:
             request.etag, request.last_modified = history.etag, history.last_modified
         response = self._config.http_fetchers.fetch(request)

@@ -34,6 +34,10 @@ class Lane:
     scheduled: bool = False
 
 
+Ticket = tuple[Lane, Clock]
+"""Where a request got its turn."""
+
+
 class Frontier:
     def __init__(self, resolver: DelayResolver | None, threads: int, stopping: threading.Event) -> None:
         self._resolver = resolver
@@ -46,7 +50,7 @@ class Frontier:
         self._heap: list[tuple[float, int, Lane]] = []
         self._order = itertools.count()
         self._parked: dict[Clock, list[Lane]] = {}
-        self._under_way: dict[Task, tuple[Lane, Clock]] = {}
+        self._under_way: dict[Task, Ticket] = {}
         self._changed = threading.Condition(LOCK)
         # One thread watches the clocks; the others wait here, and are not all woken for each page.
         self._turnstile = threading.Lock()
@@ -54,6 +58,7 @@ class Frontier:
         self.taken = 0
         """How many tasks went to a fetching thread and did not come back for another try."""
         self.waiting = 0
+        self.newly_deferred: deque[str] = deque()
 
     def continue_from(self, last_request: float) -> None:
         """Count every delay from when the process before this one may have sent its last request."""
@@ -138,7 +143,9 @@ class Frontier:
         """The next task, or how long until there may be one."""
         while self._heap:
             key, _, lane = self._heap[0]
-            clock = self._clock_of(lane)
+            clock, now = self._clock_of(lane), time.monotonic()
+            # Another crawler may have been told to stay away.
+            self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
             crowded = clock.busy >= (self.pacing.parallel or math.inf)
             if crowded or lane.deferred or not lane.tasks:
                 heapq.heappop(self._heap)
@@ -146,7 +153,6 @@ class Frontier:
                 if crowded:
                     self._parked.setdefault(clock, []).append(lane)
                 continue
-            now = time.monotonic()
             delay = self.delay(lane, lane.tasks[0].sighting.url)
             own_due = lane.site_clock.due(lane.crawl_delay or 0)
             due = max(own_due, clock.due(delay))
@@ -175,12 +181,39 @@ class Frontier:
     def _stamp(self, lane: Lane, clock: Clock, now: float, *, extra: bool = False) -> None:
         clock.stamp(now, extra=extra)
         lane.site_clock.stamp(now, extra=extra)
-        self.last_request = now
+        self.last_request = max(self.last_request, now)
 
-    def sending(self, task: Task) -> None:
-        """The task's request goes out now, which may be a little after it was taken."""
+    def use_turn(self, task: Task) -> Ticket:
+        """The task's request begins now, which may be a little after it was taken."""
         with LOCK:
-            self._stamp(*self._under_way[task], time.monotonic())
+            ticket = self._under_way[task]
+            self._stamp(*ticket, time.monotonic())
+            return ticket
+
+    def sending(self, ticket: Ticket, url: str | None) -> None:
+        """Hold a request back if a later one overtook it while it connected. With no URL, it is only noted."""
+        lane, clock = ticket
+        with LOCK:
+            moment = now = time.monotonic()
+            if url and (delay := self.delay(lane, url)) > 0:
+                moment = max(now, clock.sent + delay, lane.site_clock.sent + (lane.crawl_delay or 0))
+            clock.note_sent(moment)
+            lane.site_clock.note_sent(moment)
+            self.last_request = max(self.last_request, moment)
+        if moment > now:
+            self._pause(moment - now)
+            self.sending(ticket, None)
+
+    def sit_out_back_off(self, site: str) -> None:
+        """Wait until the site wants requests again, unless it is to be deferred."""
+        with LOCK:
+            left = SITE_CLOCKS.get(site, self._floor).not_before - time.monotonic()
+        if 0 < left <= self.pacing.max_wait:
+            self._pause(left)
+
+    def _pause(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise InterruptedFetchError("the crawler is stopping")
 
     def release(self, task: Task, *, try_again: bool = False) -> None:
         with LOCK:
@@ -189,26 +222,35 @@ class Frontier:
             if self.pacing.from_end:
                 self._stamp(lane, clock, time.monotonic())
             if try_again:
-                lane.tasks.appendleft(task)
+                # At the back, so that a few URLs which are always busy do not pass for the whole site.
+                lane.tasks.append(task)
                 self.waiting += 1
                 self.taken -= 1
                 self._changed.notify()
             for waiting in (*self._parked.pop(clock, ()), lane):
                 self._schedule(waiting)
 
-    def wait_turn(self, url: str) -> None:
+    @property
+    def extras_in_line(self) -> int:
+        """How many requests stand in `wait_turn` for the whole crawler's clock."""
+        return self._shared[0].waiting_extras
+
+    def wait_turn(self, url: str, crawl_delay: float | None = None) -> Ticket:
         """For a request that is not a queued page: a sitemap, a login, a retry, an image."""
         site = site_of(url)
         lane = self._lanes.get(site) or self._new_lane(site)
+        if crawl_delay is not None:
+            self.set_crawl_delay(lane, crawl_delay)
         with LOCK:
             clocks = [lane.site_clock, *([lane.scope_clock] if lane.scope_clock else self._shared)]
             for clock in clocks:
                 clock.waiting_extras += 1
         try:
-            while not self._stopping.wait(max(wait := self._try_turn(lane, url), 0)):
-                if wait <= 0:
-                    return
-            raise InterruptedFetchError("the crawler is stopping")
+            found: Clock | float = 0.0
+            while not isinstance(found, Clock):
+                self._pause(found)
+                found = self._try_turn(lane, url)
+            return lane, found
         finally:
             with LOCK:
                 for clock in clocks:
@@ -216,7 +258,8 @@ class Frontier:
                 if site not in self._lanes:
                     self._keep_clocks(lane)
 
-    def _try_turn(self, lane: Lane, url: str) -> float:
+    def _try_turn(self, lane: Lane, url: str) -> Clock | float:
+        """The clock that gave a turn, or how long until one may."""
         with LOCK:
             now, clock = time.monotonic(), self._clock_of(lane)
             self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
@@ -224,9 +267,10 @@ class Frontier:
                 raise InterruptedFetchError(f"{lane.site} is deferred: {lane.deferred}")
             site_due = lane.site_clock.due(lane.crawl_delay or 0, extra=True)
             wait = max(site_due, clock.due(self.delay(lane, url), extra=True)) - now
-            if wait <= 0:
-                self._stamp(lane, clock, now, extra=True)
-            return wait
+            if wait > 0:
+                return wait
+            self._stamp(lane, clock, now, extra=True)
+            return clock
 
     def extra_ended(self, url: str) -> None:
         with LOCK:
@@ -249,6 +293,11 @@ class Frontier:
         if lane := self._lanes.get(site):
             lane.site_clock.strikes = 0
 
+    def strikes(self, site: str) -> int:
+        """How many times in a row it has been busy."""
+        with LOCK:
+            return SITE_CLOCKS.get(site, self._floor).strikes
+
     def is_deferred(self, site: str) -> bool:
         lane = self._lanes.get(site)
         return bool(lane and lane.deferred)
@@ -256,3 +305,4 @@ class Frontier:
     def _defer_if_too_long(self, lane: Lane, seconds: float, why: str) -> None:
         if seconds > self.pacing.max_wait and not lane.deferred:
             lane.deferred = f"{why} {seconds:,.0f} seconds, and the longest that we wait is {self.pacing.max_wait:g}"
+            self.newly_deferred.append(lane.site)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -21,6 +22,7 @@ _BATCHES_UNDER_WAY = 4
 # With a clock for each site, scouts mostly sleep. With one for all, more of them would only stand in line.
 _MOST_SCOUTS = 256
 _FEWEST_SCOUTS = 4
+_STUCK_AFTER = 1.0
 
 
 class RulesRead(NamedTuple):
@@ -66,14 +68,26 @@ class Scouts:
         self._idle = threading.Semaphore(0)
         self._room = threading.Semaphore(_BATCHES_UNDER_WAY)
         self._threads = 0
+        self._last_begun = time.monotonic()
         one_clock = crawl.frontier.pacing.scope in (DelayScope.CRAWLER, DelayScope.THREAD)
         self._most_threads = max(crawl.config.num_threads, _FEWEST_SCOUTS if one_clock else _MOST_SCOUTS)
 
     def send(self, site: str, not_before: float | None, *, with_sitemaps: bool) -> None:
         self._errands.put(_Errand(site, not_before, with_sitemaps))
         if not self._idle.acquire(blocking=False) and self._threads < self._most_threads:
-            self._threads += 1
-            threading.Thread(target=self._serve, name="scout", daemon=True).start()
+            self._add_thread()
+
+    def patrol(self) -> None:
+        """Call often. Adds scouts while those that there are hang on slow sites, and other sites wait for them."""
+        now = time.monotonic()
+        if now - self._last_begun > _STUCK_AFTER and self._crawl.frontier.extras_in_line < _FEWEST_SCOUTS:
+            self._last_begun = now
+            for _ in range(min(self._errands.qsize(), self._threads, _MOST_SCOUTS - self._threads)):
+                self._add_thread()
+
+    def _add_thread(self) -> None:
+        self._threads += 1
+        threading.Thread(target=self._serve, name="scout", daemon=True).start()
 
     def entries_taken(self) -> None:
         self._room.release()
@@ -87,6 +101,7 @@ class Scouts:
     def _serve(self) -> None:
         try:
             while (errand := self._errands.get()) and not self._crawl.halting.is_set():
+                self._last_begun = time.monotonic()
                 self._scout(errand)
                 self._idle.release()
         except BaseException as error:

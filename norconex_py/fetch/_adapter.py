@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -38,6 +39,7 @@ class Outgoing(PreparedRequest):
         self.headers = headers  # type: ignore[assignment]
         self.origin, self.path, self.referrer = origin, path, referrer
         self.flight: Flight
+        self.on_sending: Callable[[], None] = lambda: None
         self.reused = False
         self.certificates: list[bytes] | None = None
 
@@ -181,6 +183,7 @@ class _Connection(HTTPConnection):
         request.flight.abort_by(partial(_shut, self.sock))
         if request.certificates is not None and request.origin.scheme == "https":
             request.certificates.append(self.sock.getpeercert(True))  # type: ignore[union-attr]
+        request.on_sending()
         super().request(*args, **options)
 
 

@@ -72,7 +72,7 @@ class Client:
             request.turn.wait(request.url)
             headers = self._headers(request, origin, path, more)
             outgoing = self._wire.Outgoing(request.method, origin, path, headers, body, request.referrer)
-            outgoing.certificates = certificates
+            outgoing.certificates, outgoing.on_sending = certificates, request.turn.sending
             try:
                 response = self._transport.send(request.url, outgoing, request.truncate_at, last_try=last_try)
                 break

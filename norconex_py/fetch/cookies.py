@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from norconex_py.fetch.target import Origin
+from norconex_py.urls.domains import is_public_suffix
 
 MAX_COOKIE_BYTES = 8192
 MAX_COOKIES_PER_DOMAIN = 100
 MAX_JAR_BYTES = 16 * 1024**2
 
 _OVERHEAD = 400
-# Under a country's domain these are registries, as in co.uk: a cookie for one would reach unrelated sites.
-_REGISTRIES = frozenset({"ac", "co", "com", "edu", "go", "gob", "gouv", "gov", "mil", "ne", "net", "or", "org"})
 
 
 class Cookie(NamedTuple):
@@ -99,9 +98,7 @@ def _is_under(path: str, folder: str) -> bool:
 
 
 def _may_set(host: str, domain: str) -> bool:
-    first, dot, rest = domain.partition(".")
-    registry = not dot or (first in _REGISTRIES and len(rest) == 2)
-    return domain == host or (host.endswith("." + domain) and not registry and not is_address(host))
+    return domain == host or (host.endswith("." + domain) and not is_address(host) and not is_public_suffix(domain))
 
 
 def _parse(origin: Origin, path: str, line: str) -> Cookie | None:

@@ -54,6 +54,9 @@ class Turn(Protocol):
     def wait(self, url: str) -> None:
         """Call right before each request goes out, logins and retries too. Returns when it is that request's turn."""
 
+    def sending(self) -> None:
+        """Call, if you can, when the connection is open. Connecting takes time, which must not shorten a gap."""
+
     def report(self, response: Response) -> None:
         """Call with the result of each request that went out."""
 
@@ -62,6 +65,9 @@ class NoClock:
     """For requests made outside a crawl."""
 
     def wait(self, url: str) -> None:
+        pass
+
+    def sending(self) -> None:
         pass
 
     def report(self, response: Response) -> None:

@@ -37,6 +37,9 @@ class Clock:
     def wait(self, url):
         self.waits.append(url)
 
+    def sending(self):
+        pass
+
     def report(self, response):
         self.reports.append(response.status)
 
