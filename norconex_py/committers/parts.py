@@ -133,7 +133,8 @@ def remove_strays(folder: Path, seat: Seat) -> None:
 
 
 def own_parts(folder: Path, seat: Seat) -> list[Path]:
-    return list(folder.glob(f"*.{seat.owner}{seat.name_suffix}.part"))
+    """With no partition, also those that partitions left."""
+    return list(folder.glob(f"*.{seat.owner}{seat.name_suffix or '*'}.part"))
 
 
 def part_path(folder: Path, name: str, seat: Seat) -> Path:

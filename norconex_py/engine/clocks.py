@@ -71,6 +71,8 @@ class Clocks:
         clock = self._clocks.get(name)
         if clock is None:
             clock = self._clocks[name] = Clock(last)
+        # Another process may have had the site since this one did.
+        clock.last = max(clock.last, last)
         return clock
 
     def keep(self, clock: Clock, delay: float) -> None:

@@ -50,7 +50,7 @@ class Courier:
         # Each pair has one writer, the recorder or this thread, so neither needs a lock.
         self._added, self._added_bytes = backlog.waiting, backlog.waiting_bytes
         self._settled = self._settled_bytes = 0
-        self._has_failures = bool(backlog.failed or backlog.ignored)
+        self._has_failures = bool(backlog.failed or backlog.ignored) or partition is not None  # Or another's.
         self._has_leftovers = bool(backlog.waiting)
         self._failures = 0
         self._outcomes: list[Outcome] = []

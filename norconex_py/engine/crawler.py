@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.engine import fingerprints
 from norconex_py.engine.admission import RUN_LIMIT, Admission
+from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.gate import local_time
-from norconex_py.engine.lifecycle import explain_failure, start_components
+from norconex_py.engine.lifecycle import explain_failure, start_components, start_the_rest
 from norconex_py.engine.loop import Inbox, Loop
 from norconex_py.engine.outbox import Outbox, describe_targets
-from norconex_py.engine.pool import start_pool
+from norconex_py.engine.pool import WorkerPool, start_pool
 from norconex_py.engine.rounds import Rounds, release_all
 from norconex_py.engine.settlement import Settlement, preview_upserts
 from norconex_py.engine.summary import Ending, Progress, Summary
@@ -52,6 +52,7 @@ class RunOptions:
     recommit: bool = False
     dry_run: Callable[[str, str], None] | None = None
     """Change nothing, and tell this of each `add`, `change` and `delete`, with its reference."""
+    cluster: ClusterSettings | None = None
 
 
 class Crawler:
@@ -142,21 +143,14 @@ class Crawler:
         return store
 
     def _run_in(self, store: CrawlStore, stack: ExitStack, began: float) -> None:
-        crawl, config = self.crawl, self.config
+        crawl = self.crawl
         crawl.announce("CRAWLER_INIT_BEGIN")
         inbox = Inbox()
         pool = start_pool(crawl, self._options.processes, inbox.put, stack)
         outbox = self._start_outbox(store)
         try:
             run = self._start_run(store, stack)
-            resolver = config.sitemap_resolver or (GenericSitemapResolver() if self._start_sitemaps else None)
-            started = [config.start_urls, *config.event_listeners, *config.committers]
-            start_components([config, resolver], crawl, stack, but=started)
-            self._plan(store)
-            lockstep = any(getattr(listener, "may_stop", False) for listener in self._listeners)
-            sitemaps = resolver, self._start_sitemaps
-            loop = Loop(store, crawl, run, outbox, inbox, pool, sitemaps=sitemaps, lockstep=lockstep)
-            self._loop = loop
+            self._loop = loop = self._start_loop(store, run, outbox, inbox, pool, stack)
             stack.callback(loop.close)
             self._crawl_and_settle(store, run, loop, outbox, began)
         except Exception as error:
@@ -174,6 +168,14 @@ class Crawler:
         self._run = self._begin(store)
         self._seed(store, self._run)
         return self._run
+
+    def _start_loop(
+        self, store: CrawlStore, run: Run, outbox: Outbox, inbox: Inbox, pool: WorkerPool | None, stack: ExitStack
+    ) -> Loop:
+        sitemaps = start_the_rest(self.crawl, self._start_sitemaps, stack), self._start_sitemaps
+        self._plan(store)
+        lockstep = any(getattr(listener, "may_stop", False) for listener in self._listeners)
+        return Loop(store, self.crawl, run, outbox, inbox, pool, sitemaps=sitemaps, lockstep=lockstep)
 
     def _end_run(self, store: CrawlStore, outbox: Outbox | None, began: float) -> None:
         if outbox:

@@ -89,6 +89,11 @@ class Feeder:
         """Whether `refill` has work to do at once."""
         return bool(self._touched) or bool(self._walks_owed and len(self._busy) < MOST_SITES)
 
+    @property
+    def scouting(self) -> set[str]:
+        """The sites whose robots.txt or sitemaps are being read."""
+        return {name for name, site in self._busy.items() if site.scouting}
+
     def wake(self, name: str) -> None:
         """A URL of this site was queued."""
         if name in self._busy or name in self._resting or len(self._busy) < MOST_SITES:

@@ -1,13 +1,15 @@
 """Starting and closing components, and putting a failure into words."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 
+from norconex_py.discovery.sitemaps import GenericSitemapResolver
+from norconex_py.engine.context import RunningCrawl
 from norconex_py.model.declare import describe, parts_of
 from norconex_py.model.diagnostics import UserError, is_disk_full
 from norconex_py.model.secrets import mask_secrets
-from norconex_py.model.slots import Crawl
+from norconex_py.model.slots import Crawl, SitemapResolver
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,15 @@ def start_components(roots: list[object], crawl: Crawl, stack: ExitStack, but: S
                 raise UserError(f"{describe(part)} could not start: {type(error).__name__}: {error}") from error
         if callable(close := getattr(part, "close", None)):
             stack.callback(close)
+
+
+def start_the_rest(crawl: RunningCrawl, start_sitemaps: Collection[str], stack: ExitStack) -> SitemapResolver | None:
+    """Start what fetches and digests pages. Returns what is to read sitemaps."""
+    config = crawl.config
+    resolver = config.sitemap_resolver or (GenericSitemapResolver() if start_sitemaps else None)
+    started = [config.start_urls, *config.event_listeners, *config.committers]
+    start_components([config, resolver], crawl, stack, but=started)
+    return resolver
 
 
 def explain_failure(error: BaseException) -> str:

@@ -63,14 +63,21 @@ class Loop:
         self._returned = 0
         self._fetchers: list[threading.Thread] = []
         self._claimed: dict[int, Task] = {}
-        self._trap_watch = TrapWatch(config.crawler_traps)
-        self._trap_watch.start()
+        self._trap_watch = self._watch_traps()
         self._scouts = Scouts(crawl, *sitemaps, inbox.put)
         self.feeder = Feeder(store, crawl, run, self._scouts, self._claimed, shards)
-        self.admission = Admission(store, crawl, run.id, self._claimed, self.feeder.wake)
+        self.admission = self._new_admission(run.id)
         self.recorder = Recorder(store, crawl, run.id, self.admission, outbox)
         traps = Trapping(self._trap_watch, store, run.id, self.admission, resumed=crawl.resumed)
         self.gate = Gate(config, self.admission.screen, traps, resumed=crawl.resumed, recommit=run.recommit)
+
+    def _watch_traps(self) -> TrapWatch:
+        watch = TrapWatch(self._config.crawler_traps)
+        watch.start()
+        return watch
+
+    def _new_admission(self, run: int) -> Admission:
+        return Admission(self._store, self._crawl, run, self._claimed, self.feeder.wake)
 
     def start_fetching(self, downloads: Path | None) -> None:
         fetching = Fetching(self._crawl, self._pool, downloads, self._inbox.put)

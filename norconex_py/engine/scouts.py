@@ -61,7 +61,7 @@ class Scouts:
     ) -> None:
         self._crawl = crawl
         self._resolver = resolver
-        self._discovers = crawl.config.sitemap_resolver is not None and getattr(resolver, "discovers", True)
+        self.discovers = crawl.config.sitemap_resolver is not None and getattr(resolver, "discovers", True)
         self.start_sitemaps = start_sitemaps
         self._post = post
         self._errands: SimpleQueue[_Errand | None] = SimpleQueue()
@@ -118,7 +118,7 @@ class Scouts:
         if crawl.halting.is_set():
             return
         open_to_us = not lane.deferred and not (rules and rules.unreachable)
-        wanted = errand.with_sitemaps and (self._discovers or site in self.start_sitemaps)
+        wanted = errand.with_sitemaps and (self.discovers or site in self.start_sitemaps)
         resolver = self._resolver if open_to_us and wanted else None
         self._post(RulesRead(site, lane, rules, resolver is not None))
         if resolver:

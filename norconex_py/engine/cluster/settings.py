@@ -1,0 +1,35 @@
+"""How a crawl uses a cluster."""
+
+import re
+from dataclasses import dataclass
+
+MOST_PARTITIONS = 1024
+SHORTEST_LEASE = 1.0
+
+_LOCAL = re.compile(r"local:([1-9][0-9]{0,2})")
+_SCHEDULER = re.compile(r"(?:(?:tcp|tls)://)?(?!local:)(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):[0-9]{1,5}")
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    address: str
+    """A Dask scheduler's, or `local:N` for so many workers on this machine."""
+    partitions: int | None = None
+    """By default one for each worker, as they come and go."""
+    lease: float = 30.0
+    """The seconds for which a worker that has gone silent keeps its partition."""
+    slice: float = 600.0
+    """The seconds after which a task hands its partition back."""
+
+    def __post_init__(self) -> None:
+        if not (_LOCAL.fullmatch(self.address) or _SCHEDULER.fullmatch(self.address)):
+            raise ValueError(f'"{self.address}" is no cluster. Write it like tcp://scheduler:8786, or local:4')
+        if self.partitions is not None and not 1 <= self.partitions <= MOST_PARTITIONS:
+            raise ValueError(f"A crawl has 1 to {MOST_PARTITIONS:,} partitions")
+        if not (SHORTEST_LEASE <= self.lease <= 86_400 and 0 < self.slice <= 86_400):
+            raise ValueError("A lease lasts at least a second, a slice more than none, and either at most a day")
+
+    @property
+    def local_workers(self) -> int | None:
+        found = _LOCAL.fullmatch(self.address)
+        return int(found[1]) if found else None
