@@ -266,7 +266,7 @@ class Feeder:
 
     def _task(self, found: UrlRecord, history: History | None) -> Task:
         previous = Previous()
-        if history and history.indexed and not is_owed(history, self._recommit_at):
+        if history and history.indexed and not (self._run.recommit or is_owed(history, self._recommit_at)):
             children = self._store.pages.child_checksums(found.url) if history.children else None
             previous = Previous(True, history.metadata_checksum, history.document_checksum, children)
         return Task(found.id, found.site, found.sighting, history, previous, doomed=found.doom is not None)

@@ -97,12 +97,20 @@ class Sweep:
             refused_link = record.verdict if record.seen == self._run else None
             if strategy is OrphansStrategy.DELETE:
                 self._doom(record.url, refused_link.reason if refused_link else UNLINKED)
-            elif strategy is OrphansStrategy.IGNORE and refused_link is None:
                 continue
-            elif verdict := rescreen(admission.screen, orphan):
+            wanted = strategy is not OrphansStrategy.IGNORE or self._outlived_its_doom(record)
+            if (wanted or refused_link) and (verdict := rescreen(admission.screen, orphan)):
                 self._spoil(record, orphan, verdict)
-            elif strategy is not OrphansStrategy.IGNORE:
+            elif wanted:
                 self._reprocess(admission, record, orphan)
+
+    def _outlived_its_doom(self, record: UrlRecord) -> bool:
+        """Whether an earlier run held its deletion. Ignoring it now would leave a dead page in the index for good."""
+        state = record.verdict.state
+        history = None if state.good else self._store.pages.history(record.id)
+        if history is None or not history.failures:
+            return False
+        return is_doomed(self._config, record.url, state, replace(history, failures=history.failures - 1))
 
     def _reprocess(self, admission: Admission, record: UrlRecord, orphan: Sighting) -> None:
         spelling = admission.screen.url(orphan.original or orphan.url).url
