@@ -42,6 +42,7 @@ COMMANDS = {
     "storeexport": "storeexport",
     "storeimport": "storeimport",
     "traps": "traps",
+    "console": "console",
 }
 """Each command's module. Only the one that is run gets imported."""
 

@@ -1,0 +1,99 @@
+"""Serve the web console, to manage crawler traps and to watch the crawls of some configs."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import socket
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from norconex_py.cli.exits import Exit
+from norconex_py.cli.logs import add_log_arguments
+from norconex_py.cli.options import add_config_arguments, add_settings_argument, load
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.files import read_text
+from norconex_py.model.secrets import Secret
+
+if TYPE_CHECKING:
+    from norconex_py.engine.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+_THREADS = 8
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser, many=True)
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; beyond loopback, with a token")
+    parser.add_argument("--port", type=_port, default=8780, help="by default 8780; 0 takes a free one")
+    parser.add_argument(
+        "--token-file", type=Path, metavar="FILE", help="holds the token; or set NORCONEX_PY_CONSOLE_TOKEN"
+    )
+    parser.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="a name by which the console is reached"
+    )
+    add_settings_argument(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    import waitress
+
+    from norconex_py.console.app import MAX_REQUEST_BYTES, create_app
+    from norconex_py.console.guard import TOKEN_VARIABLE, Guard
+
+    token = (read_text(args.token_file) if args.token_file else os.environ.get(TOKEN_VARIABLE, "")).strip()
+    if args.token_file and not token:
+        raise UserError(f"{args.token_file} is empty. It must hold the token.")
+    host = args.host.strip("[]")
+    guard = Guard(host, Secret(token) if token else None, args.allow_host)
+    workspaces = _workspaces(args)
+    _check_traps()
+    with _listen(host, args.port) as listener:
+        port = listener.getsockname()[1]
+        # The application's own limit comes first, as it explains itself.
+        server = waitress.create_server(
+            create_app(workspaces, guard, port),
+            sockets=[listener],
+            threads=_THREADS,
+            max_request_body_size=2 * MAX_REQUEST_BYTES,
+        )
+        print(f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl+C ends it)", flush=True)
+        server.run()
+    return Exit.OK
+
+
+def _workspaces(args: argparse.Namespace) -> list[Workspace]:
+    from norconex_py.engine.workspace import workspaces_of
+
+    paths = [path for path in (args.config_option, *args.config) if path]
+    return [workspace for path in paths for workspace in workspaces_of(load(args, path).collector)]
+
+
+def _check_traps() -> None:
+    """An invalid resource does not stop the console, which is where it can be taken out."""
+    from norconex_py.traps.collection import GlobalCrawlerTraps
+
+    traps = GlobalCrawlerTraps()
+    for resource in traps.get_all():
+        try:
+            if resource.active:
+                traps.validate(resource)
+        except UserError as error:
+            log.warning("%s Crawls will not start.", error)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise UserError(f"Cannot listen on {host}, port {port}: {cause}. See --host and --port.") from None

@@ -1,0 +1,1 @@
+"""The web console: crawler traps, and crawls as they run."""

@@ -1,0 +1,76 @@
+"""Puts the console together, as a WSGI application."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from flask import Flask, render_template
+from markupsafe import Markup
+from werkzeug.exceptions import HTTPException
+
+from norconex_py.console.crawl_pages import crawl_pages
+from norconex_py.console.guard import Guard
+from norconex_py.console.monitor import monitors_of
+from norconex_py.console.trap_pages import TrapPages
+from norconex_py.engine.workspace import Workspace
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+from norconex_py.traps.patterns import MAX_LIST_BYTES
+from norconex_py.version import VERSION
+
+MAX_REQUEST_BYTES = MAX_LIST_BYTES + 65536
+_UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
+
+
+def _as_shown(value: object) -> object:
+    """Every value on its way into a page."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return "" if value is None else value
+    return printable(mask_secrets(value), keep_lines=True)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.2g} s"
+    rest, parts = round(seconds), []
+    for size, unit in _UNITS:
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append(f"{count} {unit}" if count else "")
+    return " ".join(parts[:2]).strip()
+
+
+def _moment(seconds: float | None) -> str:
+    try:
+        return "" if seconds is None else f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M:%S}"
+    except (OverflowError, ValueError, OSError):
+        return "the far future"
+
+
+def _error_page(error: Exception) -> tuple[str, int]:
+    if not isinstance(error, HTTPException):
+        return render_template("error.html", title="That did not work", message=str(error)), 400
+    message = f"A list can have {MAX_LIST_BYTES >> 20} MiB at most." if error.code == 413 else error.description
+    return render_template("error.html", title=error.name.capitalize(), message=message), error.code or 500
+
+
+def create_app(workspaces: Sequence[Workspace], guard: Guard, port: int) -> Flask:
+    app = Flask(__name__)
+    app.config.update(
+        SECRET_KEY=secrets.token_bytes(32),
+        # Browsers share cookies between the ports of a host.
+        SESSION_COOKIE_NAME=f"norconex-py-{port}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
+    )
+    app.jinja_options = {"finalize": _as_shown, "trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(number="{:,}".format, duration=duration, moment=_moment)
+    monitors = monitors_of(workspaces)
+    app.jinja_env.globals.update(version=VERSION, has_crawls=bool(monitors))
+    guard.install(app)
+    app.register_blueprint(crawl_pages(monitors))
+    app.register_blueprint(TrapPages(monitors).blueprint())
+    app.register_error_handler(HTTPException, _error_page)
+    app.register_error_handler(UserError, _error_page)
+    return app

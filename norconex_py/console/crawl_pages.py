@@ -1,0 +1,56 @@
+"""The pages about crawls."""
+
+import time
+from collections.abc import Mapping
+
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from norconex_py.console import metrics
+from norconex_py.console.monitor import Monitor
+from norconex_py.engine.explain import Explanation, explain
+from norconex_py.model.diagnostics import UserError
+
+
+def crawl_pages(monitors: Mapping[str, Monitor]) -> Blueprint:
+    pages = Blueprint("crawls", __name__)
+
+    def named(key: str) -> Monitor:
+        return monitors.get(key) or abort(404, "The console was not started with this crawler's config.")
+
+    @pages.get("/")
+    def overview() -> str:
+        return render_template("crawls.html", crawls=[(each, each.picture()) for each in monitors.values()])
+
+    @pages.get("/crawls/<path:key>")
+    def crawl(key: str) -> str:
+        monitor = named(key)
+        return render_template("crawl.html", monitor=monitor, picture=monitor.picture())
+
+    @pages.post("/stop/<path:key>")
+    def stop(key: str) -> ResponseReturnValue:
+        try:
+            asked = named(key).workspace.ask_to_stop()
+        except OSError as error:
+            raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
+        flash("The crawl was asked to stop. Its next start resumes it." if asked else "The crawl is not running.")
+        return redirect(url_for(".crawl", key=key), 303)
+
+    @pages.get("/explain")
+    def explanation() -> str:
+        url, key = request.args.get("url", "").strip(), request.args.get("crawler")
+        answers: list[tuple[Monitor, Explanation]] = []
+        problems = []
+        for monitor in ([named(key)] if key else monitors.values()) if url else ():
+            try:
+                answers.append((monitor, explain(monitor.workspace, url)))
+            except UserError as error:
+                problems.append(str(error))
+        answers.sort(key=lambda pair: not pair[1].seen)
+        return render_template("explain.html", url=url, answers=answers, problems=problems, now=time.time())
+
+    @pages.get("/metrics")
+    def prometheus() -> Response:
+        return Response(metrics.exposition(monitors.values()), content_type=metrics.CONTENT_TYPE)
+
+    return pages

@@ -1,0 +1,117 @@
+"""Who may use the console: the checks of Host, token and CSRF."""
+
+import hmac
+import ipaddress
+import re
+import secrets
+import socket
+from collections.abc import Iterable
+
+from flask import Flask, abort, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
+
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.secrets import Secret
+
+TOKEN_VARIABLE = "NORCONEX_PY_CONSOLE_TOKEN"
+SHORTEST_TOKEN = 16
+
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+def _host_in(authority: str) -> str:
+    found = _HOST.fullmatch(authority.lower())
+    return (found[1] or found[2]).rstrip(".") if found else ""
+
+
+def _same(given: str, wanted: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode(errors="replace"))
+
+
+def _csrf_token() -> str:
+    return str(session.setdefault("csrf", secrets.token_urlsafe(24)))
+
+
+class Guard:
+    def __init__(self, host: str, token: Secret | None = None, names: Iterable[str] = ()) -> None:
+        """`host` is where the console listens; `names` are further hosts that it is reached by."""
+        self._token = token
+        self._local = _is_loopback(host.lower())
+        self._names = {_host_in(name) or name for name in names}
+        if token and len(token.reveal()) < SHORTEST_TOKEN:
+            raise UserError(f"The console's token must have at least {SHORTEST_TOKEN} characters.")
+        if not token and not (self._local and all(map(_is_loopback, self._names))):
+            raise UserError(
+                "A console that other machines can reach needs a token. "
+                f"Put one in {TOKEN_VARIABLE}, or in a file for --token-file."
+            )
+        if not self._local:
+            self._names |= {host.lower(), socket.gethostname().lower()}
+
+    def install(self, app: Flask) -> None:
+        app.before_request(self._check)
+        app.after_request(self._protect)
+        app.add_url_rule("/login", "login", self._login, methods=["GET", "POST"])
+        app.jinja_env.globals["csrf_token"] = _csrf_token
+
+    def _check(self) -> ResponseReturnValue | None:
+        host = _host_in(request.headers.get("Host", ""))
+        # Another site can point a name of its own at us, but not an address.
+        if not (_is_loopback(host) or host in self._names or (_address(host) and not self._local)):
+            message = "The console does not answer to this host name. Start it with --allow-host NAME.\n"
+            return Response(message, 400, mimetype="text/plain")
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self._is_token(bearer):
+            return None  # No browser adds this header by itself.
+        if self._token and not session.get("admitted") and request.endpoint not in ("login", "static"):
+            if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
+                return redirect(url_for("login"))
+            challenge = {"WWW-Authenticate": "Bearer"}
+            return Response("Send the token as a bearer token, or log in.\n", 401, challenge, mimetype="text/plain")
+        if request.method not in ("GET", "HEAD", "OPTIONS") and not self._from_our_page():
+            abort(403, "The form has expired, or did not come from the console. Load its page again.")
+        return None
+
+    def _from_our_page(self) -> bool:
+        origin = request.headers.get("Origin", "").partition("://")[2] or request.headers.get("Origin")
+        # A proxy may put our own address in Host.
+        if origin and origin.lower() != request.host.lower() and _host_in(origin) not in self._names:
+            return False
+        return "csrf" in session and _same(request.form.get("csrf", ""), session["csrf"])
+
+    def _is_token(self, given: str) -> bool:
+        return self._token is not None and _same(given.strip(), self._token.reveal())
+
+    def _login(self) -> ResponseReturnValue:
+        if self._token and request.method != "POST":
+            return render_template("login.html")
+        if self._token and not self._is_token(request.form.get("token", "")):
+            return render_template("login.html", error="That is not the token."), 403
+        session.clear()
+        session["admitted"] = True
+        return redirect("/", 303)
+
+    def _protect(self, response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+        return response

@@ -1,0 +1,144 @@
+"""What the console knows of a crawler. It only reads the store, which another process may be writing."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from norconex_py.console.chart import Chart, chart_of
+from norconex_py.console.rationed import Rationed
+from norconex_py.engine.status import Phase, Status, status
+from norconex_py.engine.workspace import Workspace
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.files import safe_name
+from norconex_py.model.verdict import State
+from norconex_py.store.outbox import Failure, Queue, known_targets
+from norconex_py.store.reports import Group
+from norconex_py.store.runs import Run
+from norconex_py.traps.patterns import TRAP
+from norconex_py.traps.suggestions import Suggestion, suggest
+from norconex_py.traps.watch import TrapWatch
+
+MOST_FAILURES = 50
+_ERRORS = (State.ERROR, State.BAD_STATUS, State.FAILED)
+
+
+class Target(NamedTuple):
+    name: str
+    waiting: int
+    failed: int
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Picture:
+    status: Status
+    chart: Chart | None = None
+    targets: list[Target] = field(default_factory=list)
+    counted_at: float = 0.0
+    """When all of the above was read. The rest is cheap, and always current."""
+    runs: list[Run] = field(default_factory=list)
+    stopping: bool = False
+    problem: str | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.status.phase is Phase.RUNNING
+
+    @property
+    def state(self) -> str:
+        if self.problem:
+            return "unreadable"
+        if self.running:
+            return "stopping" if self.stopping else "running"
+        if not self.runs:
+            return "not run yet"
+        if (self.runs[0].summary or {}).get("ending") == "failed":
+            return "failed"
+        return "finished" if self.status.phase is Phase.FINISHED else "stopped"
+
+    @property
+    def age(self) -> float:
+        return time.time() - self.counted_at
+
+    @property
+    def processed(self) -> int:
+        return self.runs[0].processed if self.runs else 0
+
+    @property
+    def queued(self) -> int:
+        return self.status.states.get(State.QUEUED, 0)
+
+    @property
+    def errors(self) -> int:
+        return sum(self.status.states.get(state, 0) for state in _ERRORS)
+
+    @property
+    def rejections(self) -> list[Group]:
+        return [each for each in self.status.groups if not State(each.state).good and each.state != State.QUEUED]
+
+    @property
+    def trap_hits(self) -> Counter[str]:
+        return Counter({each.rule or "": each.urls for each in self.status.groups if each.stage == TRAP})
+
+    @property
+    def failed_commits(self) -> int:
+        return sum(target.failed for target in self.targets)
+
+
+class Monitor:
+    def __init__(self, workspace: Workspace, key: str) -> None:
+        self.workspace, self.key = workspace, key
+        self.collector_id, self.crawler_id = workspace.collector.id, workspace.crawler.id
+        self._counts: Rationed[Picture] = Rationed()
+        self._suggestions: Rationed[list[Suggestion]] = Rationed()
+
+    def picture(self) -> Picture:
+        try:
+            running, runs = self.workspace.running, self._runs()
+            counts = self._counts.get(self._epoch(running, runs), lambda: self._count(runs), 1 if running else 10)
+            return replace(counts, runs=runs, stopping=running and self.workspace.asked_to_stop)
+        except (UserError, OSError) as error:
+            return Picture(Status(self.crawler_id), problem=str(error))
+
+    def suggestions(self, traps_stamp: object) -> list[Suggestion]:
+        def work() -> list[Suggestion]:
+            with self.workspace.open_store(read_only=True) as store:
+                return suggest(store, TrapWatch(self.workspace.crawler.crawler_traps).load())
+
+        running, runs = self.workspace.running, self._runs()
+        key = self._epoch(running, runs), traps_stamp
+        return self._suggestions.get(key, work, 3 if running else 3600) if runs else []
+
+    def _epoch(self, running: bool, runs: list[Run]) -> object:
+        return running, [(run.started_at, run.ended_at) if running else run for run in runs[:1]]
+
+    def _runs(self) -> list[Run]:
+        if not self.workspace.has_store:
+            return []
+        with self.workspace.open_store(read_only=True) as store:
+            return store.runs.recent()
+
+    def _count(self, runs: list[Run]) -> Picture:
+        counted = status(self.workspace)
+        if not runs:
+            return Picture(counted, counted_at=time.time())
+        with self.workspace.open_store(read_only=True) as store:
+            targets = []
+            for target in known_targets(store.db):
+                queue = Queue(store.db, target.id)
+                waiting, _, failed, ignored = queue.backlog()
+                targets.append(Target(target.name, waiting, failed + ignored, queue.failures(MOST_FAILURES)))
+            chart = chart_of(store.db, runs[0], running=counted.phase is Phase.RUNNING)
+        return Picture(counted, chart, targets, time.time())
+
+
+def monitors_of(workspaces: Sequence[Workspace]) -> dict[str, Monitor]:
+    """By their part of a page's address."""
+    monitors: dict[str, Monitor] = {}
+    for workspace in {workspace.folder: workspace for workspace in workspaces}.values():
+        key = f"{safe_name(workspace.collector.id)}/{safe_name(workspace.crawler.id)}"
+        key += f"~{len(monitors) + 1}" if key in monitors else ""
+        monitors[key] = Monitor(workspace, key)
+    return monitors
