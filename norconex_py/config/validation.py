@@ -119,7 +119,8 @@ def _choice(parent: etree._Element) -> etree._Element:
 def _copy(root: Node, copy: etree._Element, cls: type, nodes: dict[etree._Element, Node]) -> None:
     """What is bound to a class of its own is left hollow, as it is checked in its turn. So is what is unknown."""
     options = options_of(cls)
-    plain = {(option.within, tag) for option in options for tag, kind in option.kinds.items() if not is_object(kind)}
+    placed = [option for option in options if option.place in (Place.ELEMENT, Place.ITEMS)]
+    plain = {(option.within, tag) for option in placed for tag, kind in option.kinds.items() if not is_object(kind)}
     filled = plain | {(None, option.within) for option in options}
 
     def fill(node: Node, element: etree._Element) -> None:

@@ -159,7 +159,10 @@ def is_empty(db: Database) -> bool:
 
 
 def restore(db: Database, archive: zipfile.ZipFile, manifest: Manifest) -> None:
-    """Put the export in place of what the store holds, in one transaction."""
+    """Put the export in place of what the store holds, in one transaction.
+
+    Rows keep their ids. PostgreSQL's sequences catch up with them when the store is next opened for writing.
+    """
     with db.transaction():
         for table in tables().values():
             db.execute(f"DELETE FROM {table.name} WHERE {table.exported}")
@@ -171,7 +174,6 @@ def restore(db: Database, archive: zipfile.ZipFile, manifest: Manifest) -> None:
                 count += len(rows)
             if count != expected:
                 raise ValueError(f"{name}.jsonl has {count:,} rows in place of {expected:,}")
-            _continue_ids(db, table)
 
 
 def _read_table(archive: zipfile.ZipFile, name: str, kinds: list[type]) -> Iterator[list[Row]]:
@@ -201,10 +203,3 @@ def _read(value: Any, kind: type) -> object:
     if type(value) is not kind or (isinstance(value, int) and value.bit_length() > 63):
         raise TypeError
     return value
-
-
-def _continue_ids(db: Database, table: Table) -> None:
-    """SQLite goes on from the highest id by itself. PostgreSQL's sequences would start again at 1."""
-    if table.key == ["id"] and table.columns["id"] is int and not isinstance(db, SqliteDatabase):
-        sequence = f"pg_get_serial_sequence('{table.name}', 'id')"
-        db.query(f"SELECT setval({sequence}, COALESCE(MAX(id), 0) + 1, false) FROM {table.name}")

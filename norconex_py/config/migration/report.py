@@ -14,31 +14,33 @@ from norconex_py.model.tree import Node, Source
 
 _ORDER = (Fate.NEEDS_A_PERSON, Fate.NO_EFFECT, Fate.RENAMED, Fate.KEPT)
 _DETAIL = {Fate.NEEDS_A_PERSON: "What to do", Fate.NO_EFFECT: "Why", Fate.RENAMED: "Now", Fate.KEPT: "Note"}
+_PROBLEMS = {
+    Severity.ERROR: ("an error", Fate.NEEDS_A_PERSON),
+    Severity.WARNING: ("a warning", Fate.NEEDS_A_PERSON),
+    Severity.NOTICE: ("a notice", Fate.KEPT),
+}
+_TOLD_ALREADY = ("is deprecated.", "is only a skeleton.")
 _INTRODUCTION = """\
 `config.xml` is this config with its templates filled in, and with each default that differs here written out.
-Comments are not carried over. Relative paths still start from the current folder, so run it from where you ran the old one."""
+Comments are not carried over. Relative paths still start from the current folder: run it where you ran the old one."""
 
 
 def changes_of(source: Translation, typed: Node | None) -> list[Change]:
     """Every setting's fate. `typed` is the tree before translation; a Nutch folder's changes already list them all."""
     changes = list(source.changes)
-    told = {(change.source, change.fate) for change in changes}
+    places = defaultdict(list)
+    for index, change in enumerate(changes):
+        if change.fate in (Fate.NO_EFFECT, Fate.NEEDS_A_PERSON):
+            places[change.source].append(index)
     for problem in source.problems:
         advice = " ".join(filter(None, [problem.message, problem.remedy]))
-        if problem.severity is Severity.ERROR:
-            changes.append(Change(problem.source, "an error", Fate.NEEDS_A_PERSON, advice))
-        elif problem.message.endswith(("is deprecated.", "is only a skeleton.")):
-            continue
-        elif problem.message.endswith("It is ignored.") and problem.remedy:
-            changes = [_advised(change, problem.source, problem.message, advice) for change in changes]
-        elif (problem.source, Fate.NO_EFFECT) not in told and (problem.source, Fate.NEEDS_A_PERSON) not in told:
-            fate = Fate.NEEDS_A_PERSON if problem.severity is Severity.WARNING else Fate.KEPT
-            changes.append(Change(problem.source, f"a {problem.severity}", fate, advice))
+        twin = next((index for index in places[problem.source] if changes[index].detail in advice), None)
+        if twin is not None and problem.remedy:
+            changes[twin] = changes[twin]._replace(detail=advice)
+        elif twin is None and not problem.message.endswith(_TOLD_ALREADY):
+            setting, fate = _PROBLEMS[problem.severity]
+            changes.append(Change(problem.source, setting, fate, advice))
     return changes + (list(_untold(typed, source)) if typed else [])
-
-
-def _advised(change: Change, source: Source | None, message: str, advice: str) -> Change:
-    return change._replace(detail=advice) if change.source == source and message.startswith(change.detail) else change
 
 
 def _untold(typed: Node, source: Translation) -> Iterator[Change]:

@@ -166,7 +166,9 @@ def _base_for(slot: type, java_name: str, nodes: list[Node]) -> type:
 
 def _field_name(xml_name: str, taken: set[str]) -> tuple[str, str]:
     """A free name, and the argument that gives the XML's name if that cannot be told from it."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", xml_name)] or ["option"]
+    words = [word.lower() for word in re.findall(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", xml_name)] or [
+        "option"
+    ]
     name = "_".join(words if words[0][0].isalpha() else ["option", *words])
     while name in taken or keyword.iskeyword(name):
         name += "_"

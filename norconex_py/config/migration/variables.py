@@ -71,7 +71,7 @@ def keep_variables(source: Translation, properties: Mapping[str, str], read: Rea
             found.kept.append(name)
             if spelling == value and re.search("[&<]", value):
                 found.in_cdata.add(name)
-        elif is_secret_variable(name) or any(len(value) >= _SHORTEST_SOUGHT and value in t for t in secret_texts):
+        elif is_secret_variable(name) or any(_overlap(value, text) for text in secret_texts):
             raise UserError(
                 f'The variable "{name}" looks like a secret, and the config uses it in a way that would write it '
                 "into the new file. Nothing was written. Give it a dummy value for this command, and mend the result."
@@ -79,6 +79,11 @@ def keep_variables(source: Translation, properties: Mapping[str, str], read: Rea
         else:
             found.fixed.append(name)
     return found
+
+
+def _overlap(value: str, secret: str) -> bool:
+    shorter, longer = sorted((unescape(value).strip(), secret), key=len)
+    return len(shorter) >= _SHORTEST_SOUGHT and shorter in longer
 
 
 def _spellings(value: str) -> list[str]:
