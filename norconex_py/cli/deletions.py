@@ -1,6 +1,7 @@
 """List the deletions that were held because they were so many, or release them."""
 
 import argparse
+import sys
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, load_workspaces
@@ -27,6 +28,8 @@ def run(args: argparse.Namespace) -> int:
     if site == "":
         raise UserError(f'"{args.site}" names no site. Write it as in https://example.com.')
     workspaces = [workspace for workspace in load_workspaces(args) if workspace.has_store]
+    if not workspaces:
+        print("No crawler has run yet.", file=sys.stderr)
     act = _list if args.action == "list" else _release
     delivered = [act(workspace, site) for workspace in workspaces]
     return Exit.OK if all(delivered) else Exit.UNDELIVERED

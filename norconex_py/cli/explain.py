@@ -6,12 +6,16 @@ import time
 from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import add_config_arguments, add_settings_argument, load_workspaces
-from norconex_py.engine.explain import Explanation, explain
+from norconex_py.cli.options import add_config_arguments, add_settings_argument, load
+from norconex_py.engine.explain import Explanation, explain, locate_rule
 from norconex_py.engine.gate import local_time
+from norconex_py.engine.workspace import workspaces_of
 from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
+
+INTERMIXED = True
+"""An option may stand between CONFIG and URL."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    answers = [explain(workspace, args.url, ask_robots=not args.offline) for workspace in load_workspaces(args)]
+    loaded = load(args)
+    answers = [explain(each, args.url, ask_robots=not args.offline) for each in workspaces_of(loaded.collector)]
+    for answer in answers:
+        locate_rule(answer, loaded.tree)
     if args.json:
         print(mask_secrets(json.dumps(plain(answers), indent=2)))
     else:
@@ -63,4 +70,4 @@ def _facts(answer: Explanation) -> Iterator[tuple[str, str | None]]:
     if answer.next_visit is not None:
         yield "Next visit", "in the next run" if answer.next_visit <= time.time() else local_time(answer.next_visit)
     elif answer.fetched_at and answer.path[-1].origin != "embedded document":
-        yield "Next visit", "none, by the revisit policy"
+        yield "Next visit", "none, by the revisit policy" if answer.in_latest_run else "none, until a link leads to it"

@@ -49,6 +49,8 @@ COMMANDS = {
 _HELP = ("help", "-h", "-help", "--help")
 _VERSION = ("version", "-v", "-version", "--version")
 _ACTIONS = {"start": "start", "resume": "start", "stop": "stop"}
+# Given these spellings, argparse would take `-c` for short for `-checkcfg`.
+_TWO_DASHES = {"-action": "--action", "-checkcfg": "--checkcfg"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -74,19 +76,20 @@ def _commands_in(words: list[str]) -> list[tuple[str, list[str]]]:
         hint = did_you_mean(words[0], COMMANDS) or f'See "{PROGRAM} --help".'
         raise UsageError(f'"{words[0]}" is neither a command nor a file. {hint}')
     legacy = _Parser(prog=PROGRAM, add_help=False, allow_abbrev=False)
-    legacy.add_argument("-a", "-action", "--action", type=str.lower, choices=_ACTIONS)
-    legacy.add_argument("-k", "-checkcfg", "--checkcfg", action="store_true")
-    known, rest = legacy.parse_known_args(words)
+    legacy.add_argument("-a", "--action", type=str.lower, choices=_ACTIONS)
+    legacy.add_argument("-k", "--checkcfg", action="store_true")
+    known, rest = legacy.parse_known_args([_TWO_DASHES.get(word, word) for word in words])
     check = [("configcheck", [*rest, "--strict-schema"])] if known.checkcfg else []
     return check if known.checkcfg and not known.action else [*check, (_ACTIONS[known.action or "start"], rest)]
 
 
-def _run(name: str, words: list[str]) -> int:
+def _run(name: str, words: list[str], *, last: bool = True) -> int:
+    """A command that is not the `last` leaves the options that it does not know to that one."""
     module = importlib.import_module(f"norconex_py.cli.{COMMANDS[name]}")
     parser = _Parser(prog=f"{PROGRAM} {name}", description=module.__doc__, add_help=False, allow_abbrev=False)
     parser.add_argument("-h", "-help", "--help", action="help", help="show this")
     module.add_arguments(parser)
-    args = parser.parse_args(words)
+    args = parser.parse_args(words) if last else parser.parse_known_args(words)[0]
     set_up_logging(args)
     try:
         return int(module.run(args))
@@ -121,8 +124,9 @@ def _dispatch(words: list[str]) -> int:
     if len(words) == 1 and words[0] in _VERSION:
         print(f"{PROGRAM} {VERSION}")
         return Exit.OK
-    for name, arguments in _commands_in(words):
-        if code := _run(name, arguments):
+    commands = _commands_in(words)
+    for number, (name, arguments) in enumerate(commands, 1):
+        if code := _run(name, arguments, last=number == len(commands)):
             return code
     return Exit.OK
 

@@ -29,9 +29,9 @@ def exit_code(summaries: Sequence[Summary]) -> Exit:
     return Exit.DELETIONS_HELD if any(summary.held_deletions for summary in summaries) else Exit.OK
 
 
-def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False) -> None:
+def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False, resumable: bool = True) -> None:
     """On standard error, as a committer may own standard output; and in the log files."""
-    lines = list(_lines(summary, dry_run))
+    lines = list(_lines(summary, dry_run, resumable))
     if as_json:
         log.log(logging.INFO if summary.ok else logging.ERROR, "%s", lines[0], extra={"data": plain(summary)})
         return
@@ -44,7 +44,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _lines(summary: Summary, dry_run: bool) -> Iterator[str]:
+def _lines(summary: Summary, dry_run: bool, resumable: bool) -> Iterator[str]:
     progress = summary.progress
     headline = f'Crawler "{summary.crawler_id}" {summary.ending.value} after {summary.seconds:,.1f} s'
     yield f"{headline}: {summary.reason.rstrip('.')}." if summary.reason else f"{headline}."
@@ -56,9 +56,10 @@ def _lines(summary: Summary, dry_run: bool) -> Iterator[str]:
         f"  {progress.fetched:,} fetched ({rate:,.1f} a second), {progress.committed:,} committed, "
         f"{unchanged:,} unchanged, {summary.deleted:,} deleted, {counted(progress.errors, 'error')}."
     )
-    if summary.ending is Ending.STOPPED:
-        yield f"  The next start resumes, with {counted(progress.queued, 'URL')} queued."
-    elif not progress.committed and summary.ending is not Ending.FAILED:
+    if summary.ending is Ending.STOPPED and not dry_run:
+        queued = counted(progress.queued, "URL")
+        yield f"  The next start resumes, with {queued} queued." if resumable else f"  It left {queued} queued."
+    elif not progress.committed and summary.ending not in (Ending.FAILED, Ending.STOPPED):
         yield f"  Nothing was committed: {_why_nothing(summary, unchanged)}."
     yield from section(
         "Not committed", group_lines(group for group in summary.groups if not State(group.state).good), 2

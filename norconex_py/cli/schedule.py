@@ -2,9 +2,11 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from functools import partial
 
 from norconex_py.cli import report
+from norconex_py.cli.cluster_options import add_cluster_arguments, cluster_of
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, add_config_arguments, load
 from norconex_py.cli.start import add_run_arguments, open_logs, stop_on_signals
@@ -22,6 +24,11 @@ def _schedule(text: str) -> Schedule:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 
 
+def _chosen(own: Schedule | None, when: Schedule | None) -> Schedule | None:
+    """The flag keeps the config's time zone and pause."""
+    return replace(own, expression=when.expression) if own and when else when or own
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument(
@@ -31,20 +38,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='for all crawlers: "30 2 * * *", "every 6 hours" or "continuous"',
     )
     add_run_arguments(parser)
+    add_cluster_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     loaded = load(args)
     open_logs(loaded, args)
     crawlers = loaded.collector.crawlers
-    schedules = {crawler.id: schedule for crawler in crawlers if (schedule := args.when or crawler.schedule)}
+    schedules = {crawler.id: schedule for crawler in crawlers if (schedule := _chosen(crawler.schedule, args.when))}
     if not schedules:
         raise UsageError('No crawler has a <schedule>. Add one, or pass --when "every 6 hours".')
     for crawler in crawlers:
         if crawler.id not in schedules:
             log.warning('Crawler "%s" has no <schedule>, and will not run.', crawler.id)
     show = partial(report.show, as_json=args.log_format == "json")
-    service = Service(partial(load, args), schedules, RunOptions(args.processes), show)
+    service = Service(partial(load, args), schedules, RunOptions(args.processes, cluster=cluster_of(args)), show)
     with stop_on_signals(service.stop):
         service.run()
     log.info("The schedule has stopped.")

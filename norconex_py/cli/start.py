@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from norconex_py.cli import report
+from norconex_py.cli.cluster_options import add_cluster_arguments, cluster_of
 from norconex_py.cli.logs import add_log_arguments, log_to_file
 from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load, log_problems
 from norconex_py.cli.progress import progress_display
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cleaning import clean
-from norconex_py.engine.collector import Collector
+from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
 from norconex_py.model.files import safe_name
 from norconex_py.model.printable import printable
@@ -39,16 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="list what would be added, changed and deleted")
     parser.add_argument("--recommit", action="store_true", help="send every document again, changed or not")
     add_run_arguments(parser)
+    add_cluster_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.clean and args.dry_run:
         raise UsageError("A dry run changes nothing, so it cannot go with -clean.")
+    cluster = cluster_of(args)
     loaded = load(args)
     open_logs(loaded, args)
     if args.clean:
         clean(loaded.collector)
-    options = RunOptions(args.processes, args.recommit, _list_change if args.dry_run else None)
+    options = RunOptions(args.processes, args.recommit, _list_change if args.dry_run else None, cluster)
     return crawl(Collector(loaded, options), args, dry_run=args.dry_run)
 
 
@@ -81,13 +84,13 @@ def stop_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
             signal.signal(getattr(signal, name), handler)
 
 
-def crawl(collector: Collector, args: argparse.Namespace, *, dry_run: bool = False) -> int:
+def crawl(collector: Collector, args: argparse.Namespace, *, dry_run: bool = False, resumable: bool = True) -> int:
     as_json = args.log_format == "json"
     # What start-up made lives to the end. Garbage collections need not look at it.
     gc.freeze()
     live = sys.stderr.isatty() and not as_json
     with stop_on_signals(collector.stop), progress_display(collector.crawlers, live=live) as tick:
-        summaries = collector.run(tick)
+        summaries = collector.run(tick, SECONDS_TO_EXIT)
     for summary in summaries:
-        report.show(summary, as_json=as_json, dry_run=dry_run)
+        report.show(summary, as_json=as_json, dry_run=dry_run, resumable=resumable and not dry_run)
     return report.exit_code(summaries)

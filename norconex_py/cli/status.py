@@ -40,6 +40,7 @@ def _lines(answer: Status) -> Iterator[str]:
     if answer.pending_deletions:
         until = 'for "deletions release"' if answer.phase is Phase.FINISHED else "for the end of the run"
         yield f"  {counted(answer.pending_deletions, 'deletion')} waiting {until}."
+    yield from section("Problems", answer.problems)
     yield from section("By state", (f"{count:>7,}  {state}" for state, count in answer.states.items()))
     refused = (group for group in answer.groups if not State(group.state).good and group.state != State.QUEUED)
     yield from section("By reason", group_lines(refused), 2)

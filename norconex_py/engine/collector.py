@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -12,11 +13,27 @@ from norconex_py.engine.crawler import Crawler, RunOptions
 from norconex_py.engine.summary import Ending, Summary
 from norconex_py.engine.workspace import workspaces_of
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.extras import require_extra
 
 if TYPE_CHECKING:
     from norconex_py.config.loader import LoadedConfig
 
+SECONDS_TO_EXIT = 4.6
+"""After a stop, a process ends by then even if a crawler hangs. That is as safe as any kill."""
+
 _TICK = 0.1
+
+
+def _crawlers_of(loaded: LoadedConfig, options: RunOptions) -> list[Crawler]:
+    workspaces = workspaces_of(loaded.collector)
+    if options.cluster is None:
+        return [Crawler(workspace, loaded.tree, options) for workspace in workspaces]
+    require_extra("cluster", "distributed", "A cluster")
+    from norconex_py.engine.cluster.crawler import ClusterCrawler
+    from norconex_py.engine.cluster.workers import Cluster
+
+    cluster = Cluster(options.cluster)
+    return [ClusterCrawler(workspace, loaded, options, cluster) for workspace in workspaces]
 
 
 class Collector:
@@ -25,7 +42,7 @@ class Collector:
         if not config.crawlers:
             raise UserError("The config has no crawler. Add a <crawler> inside <crawlers>.")
         self._options = options
-        self.crawlers = [Crawler(workspace, loaded.tree, options) for workspace in workspaces_of(config)]
+        self.crawlers = _crawlers_of(loaded, options)
         self._stop_reason: str | None = None
         self._stopping = False
 
@@ -33,8 +50,11 @@ class Collector:
         """Safe in a signal handler, and from any thread."""
         self._stop_reason = self._stop_reason or reason
 
-    def run(self, tick: Callable[[], None] = lambda: None) -> list[Summary]:
-        """Blocks until every crawler has ended, and calls `tick` a few times a second meanwhile."""
+    def run(self, tick: Callable[[], None] = lambda: None, patience: float = math.inf) -> list[Summary]:
+        """Blocks until every crawler has ended, and calls `tick` a few times a second meanwhile.
+
+        Crawlers that outlast a stop by `patience` are left behind, so the caller must then end the process.
+        """
         config = self._config
         summaries = {
             crawler: Summary(crawler.config.id, Ending.STOPPED, "it had not begun") for crawler in self.crawlers
@@ -42,25 +62,30 @@ class Collector:
         most = config.max_concurrent_crawlers if config.max_concurrent_crawlers > 0 else len(self.crawlers)
         interval = config.crawlers_start_interval.total_seconds() if config.crawlers_start_interval else 0
         waiting, next_start = list(self.crawlers), 0.0
-        running: list[threading.Thread] = []
+        running: dict[threading.Thread, Crawler] = {}
+        deadline = math.inf
 
         def run_one(crawler: Crawler) -> None:
+            summaries[crawler].reason = "it did not end in time, and was cut off"
             summaries[crawler] = crawler.run()
 
         self._announce("COLLECTOR_RUN_BEGIN")
-        while waiting or running:
+        while (waiting or running) and time.monotonic() < deadline:
             try:
                 while waiting and len(running) < most and time.monotonic() >= next_start and not self._stop_reason:
                     crawler, next_start = waiting.pop(0), time.monotonic() + interval
-                    running.append(threading.Thread(target=run_one, args=(crawler,), name=crawler.config.id))
-                    running[-1].start()
+                    thread = threading.Thread(target=run_one, args=(crawler,), name=crawler.config.id, daemon=True)
+                    running[thread] = crawler
+                    thread.start()
                 if running:
-                    running[0].join(_TICK)
+                    next(iter(running)).join(_TICK)
                 else:
                     time.sleep(_TICK)
-                running = [thread for thread in running if thread.is_alive()]
+                running = {thread: crawler for thread, crawler in running.items() if thread.is_alive()}
                 if self._look_for_stop():
                     waiting.clear()
+                    if all(crawler.crawl.stopping.is_set() for crawler in running.values()):
+                        deadline = min(deadline, time.monotonic() + patience)
                 tick()
             except KeyboardInterrupt:
                 self.stop("it was interrupted")

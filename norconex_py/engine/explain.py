@@ -8,14 +8,19 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.gate import ROBOTS_TXT, next_visit
+from norconex_py.engine.fingerprints import crawler_element, is_owed, last_recommit
+from norconex_py.engine.gate import ROBOTS_TXT, next_visit, rescreen
 from norconex_py.engine.lifecycle import start_components
+from norconex_py.engine.recorder import is_doomed
 from norconex_py.engine.screening import Candidate, Screen
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.declare import describe
+from norconex_py.model.history import History
+from norconex_py.model.sighting import Origin
 from norconex_py.model.slots import RobotsTxtProvider
+from norconex_py.model.tree import Node
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore, KnownPages
 from norconex_py.store.outbox import undelivered
@@ -23,6 +28,7 @@ from norconex_py.store.urls import UrlRecord
 from norconex_py.traps.watch import TrapWatch
 from norconex_py.urls.address import site_of
 
+_NO_CAUSE_FOR_DELETION = (State.QUEUED, State.DEFERRED, State.FAILED)
 _LONGEST_PATH = 200
 _MOST_START_SITES = 1000
 
@@ -79,11 +85,18 @@ def explain(workspace: Workspace, url: str, *, ask_robots: bool = False) -> Expl
         store = stack.enter_context(workspace.open_store(read_only=True)) if workspace.has_store else None
         record = store and (store.urls.get(candidate.url) or store.urls.get(url.strip()))
         if store and record:
-            return _seen(store, config, record)
+            return _seen(store, config, screen, record)
         answer = _never_seen(store, config, screen, candidate)
     if ask_robots and answer.state is None and config.robots_txt:
         _ask_robots(workspace, config.robots_txt, answer)
     return answer
+
+
+def locate_rule(answer: Explanation, tree: Node) -> None:
+    """Give a plain setting, such as `maxDepth`, its file and line. Components name their own."""
+    crawler = crawler_element(tree, answer.crawler_id)
+    if crawler and answer.rule and (setting := crawler.find(answer.rule)) and setting.source:
+        answer.rule += f" at {setting.source}"
 
 
 def _ask_robots(workspace: Workspace, provider: RobotsTxtProvider, answer: Explanation) -> None:
@@ -101,7 +114,7 @@ def _ask_robots(workspace: Workspace, provider: RobotsTxtProvider, answer: Expla
         answer.take(Verdict(State.REJECTED, ROBOTS_TXT, forbidden, describe(provider)))
 
 
-def _seen(store: CrawlStore, config: CrawlerConfig, record: UrlRecord) -> Explanation:
+def _seen(store: CrawlStore, config: CrawlerConfig, screen: Screen, record: UrlRecord) -> Explanation:
     run = store.runs.latest()
     answer = Explanation(config.id, record.url, True, status=record.status, target=record.target)
     answer.take(record.verdict)
@@ -114,10 +127,13 @@ def _seen(store: CrawlStore, config: CrawlerConfig, record: UrlRecord) -> Explan
         if history.children:
             answer.notes.append(f"{history.children:,} documents that were split off it are committed.")
         if record.parent is None:
-            if config.recrawlable_resolver:
-                config.recrawlable_resolver.plan(KnownPages(store))
-            due = next_visit(config, record.sighting, history)
-            answer.next_visit = None if math.isinf(due) else due
+            unlinked = not answer.in_latest_run and run is not None and run.ended_at is not None
+            answer.next_visit = _due(store, config, record, history, unlinked=unlinked)
+        state = record.verdict.state
+        if history.indexed and history.failures and not (record.doom or state.good or state in _NO_CAUSE_FOR_DELETION):
+            answer.notes.append(_why_kept(config, record, history))
+    if record.parent is None and (change := _by_todays_config(screen, record)):
+        answer.notes.append(change)
     if record.doom and (answer.indexed or record.forced):
         held = run is not None and run.ended_at is not None
         when = 'is held until "deletions release" is run' if held else "waits for the end of the run"
@@ -128,6 +144,36 @@ def _seen(store: CrawlStore, config: CrawlerConfig, record: UrlRecord) -> Explan
         going_on = run is not None and run.ended_at is None
         answer.notes.append(f"The latest run {'has not yet' if going_on else 'did not'} come across it.")
     return answer
+
+
+def _due(
+    store: CrawlStore, config: CrawlerConfig, record: UrlRecord, history: History, *, unlinked: bool
+) -> float | None:
+    sighting = record.sighting
+    if unlinked:
+        if not history.indexed or config.orphans_strategy in (OrphansStrategy.DELETE, OrphansStrategy.IGNORE):
+            return None
+        sighting = sighting._replace(origin=Origin.ORPHAN, sitemap=None)
+    if config.recrawlable_resolver:
+        config.recrawlable_resolver.plan(KnownPages(store))
+    due = 0.0 if is_owed(history, last_recommit(store)) else next_visit(config, sighting, history)
+    return None if math.isinf(due) else due
+
+
+def _why_kept(config: CrawlerConfig, record: UrlRecord, history: History) -> str:
+    if is_doomed(config, record.url, record.verdict.state, history):
+        return "Its last good version stays for now. It is deleted if a later run finds the same."
+    return f"Its last good version stays, as the spoiledReferenceStrategizer ignores {record.verdict.state}."
+
+
+def _by_todays_config(screen: Screen, record: UrlRecord) -> str | None:
+    """The verdict is that of the config at the time."""
+    refusal = rescreen(screen, record.sighting)
+    if refusal and (record.verdict.state.good or record.verdict.state is State.QUEUED):
+        return f"The config now refuses it: {refusal.reason} ({refusal.rule or refusal.stage})."
+    if refusal is None and record.verdict.stage in ("reference filters", "depth"):
+        return "The config's reference filters and maxDepth now let it in."
+    return None
 
 
 def _path_to(store: CrawlStore, record: UrlRecord) -> list[Step]:
@@ -157,7 +203,9 @@ def _never_seen(store: CrawlStore | None, config: CrawlerConfig, screen: Screen,
     elif run.ended_at is None:
         answer.notes.append("The latest run has not ended, and may still find it.")
     elif verdict is None:
-        answer.notes.append("No start URL, sitemap or followed link led to it. Explain a page that should link to it.")
+        answer.notes.append(
+            "No start URL, sitemap or followed link leads to it. Explain a page that should link to it."
+        )
     return answer
 
 

@@ -13,6 +13,10 @@ _IRRELEVANT = re.compile(r"(?i)password|credentials|secret|token$|apiKey|header|
 _LAST_RECOMMIT = "last recommit"
 
 
+def crawler_element(tree: Node, crawler_id: str) -> Node | None:
+    return next((node for node in tree.walk() if node.tag == "crawler" and node.attrs.get("id") == crawler_id), None)
+
+
 def _canonical(node: Node) -> object:
     attrs = sorted(item for item in node.attrs.items() if not _IRRELEVANT.search(item[0]))
     children = [_canonical(child) for child in node.children if not _IRRELEVANT.search(child.tag)]
@@ -20,7 +24,7 @@ def _canonical(node: Node) -> object:
 
 
 def fingerprints(tree: Node, crawler_id: str) -> dict[str, str]:
-    crawler = next((node for node in tree.walk() if node.tag == "crawler" and node.attrs.get("id") == crawler_id), None)
+    crawler = crawler_element(tree, crawler_id)
     sections = {name: (crawler and crawler.find(name)) or Node(name) for name in _SECTIONS}
     return {name: hashlib.sha256(ascii(_canonical(node)).encode()).hexdigest() for name, node in sections.items()}
 

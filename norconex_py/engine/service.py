@@ -1,6 +1,7 @@
 """Unattended running: each crawler again and again, by its schedule."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from apscheduler.triggers.cron import CronTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
 from norconex_py.config.loader import LoadedConfig
-from norconex_py.engine.collector import Collector
+from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
 from norconex_py.engine.gate import local_time
 from norconex_py.engine.lifecycle import explain_failure
@@ -31,6 +32,17 @@ LONGEST_REST = 3600.0
 """A continuous crawler rereads its seeds and sitemaps at least this often, in seconds."""
 
 _TICK = 0.1
+_HOURS_A_DAY = 24
+
+
+class _AtSetHours(OrTrigger):  # type: ignore[misc]
+    """As in cron, an hour that comes twice when the clocks go back counts once."""
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+        moment: datetime | None = super().get_next_fire_time(previous_fire_time, now)
+        while moment and moment.astimezone(UTC).astimezone(moment.tzinfo).fold:
+            moment = super().get_next_fire_time(None, moment.astimezone(UTC) + timedelta(seconds=1))
+        return moment
 
 
 def trigger_of(schedule: Schedule, last_start: datetime) -> BaseTrigger | None:
@@ -46,7 +58,8 @@ def trigger_of(schedule: Schedule, last_start: datetime) -> BaseTrigger | None:
     days = {"day": ",".join(map(str, cron.days))}
     weekdays = {"day_of_week": ",".join(WEEKDAYS[number] for number in cron.weekdays)}
     choices = [days, weekdays] if cron.either_day else [days | weekdays]
-    return OrTrigger([CronTrigger(**common, **choice, timezone=schedule.zone) for choice in choices])
+    combined = OrTrigger if len(cron.hours) == _HOURS_A_DAY else _AtSetHours
+    return combined([CronTrigger(**common, **choice, timezone=schedule.zone) for choice in choices])
 
 
 class Service:
@@ -77,17 +90,21 @@ class Service:
         slots = threading.Semaphore(most if most > 0 else len(self._schedules))
         scheduler = BackgroundScheduler(job_defaults={"coalesce": True, "misfire_grace_time": None})
         threads = [
-            threading.Thread(target=self._keep_running, args=(name, self._arm(scheduler, workspace), slots), name=name)
+            threading.Thread(
+                target=self._keep_running, args=(name, self._arm(scheduler, workspace), slots), name=name, daemon=True
+            )
             for workspace in workspaces_of(collector)
             if (name := workspace.crawler.id) in self._schedules
         ]
         scheduler.start()
         for thread in threads:
             thread.start()
-        while any(thread.is_alive() for thread in threads):
+        deadline = math.inf
+        while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
             time.sleep(_TICK)
             if self._stop_reason:
                 self._ended.set()
+                deadline = min(deadline, time.monotonic() + SECONDS_TO_EXIT)
                 for running in list(self._running.values()):
                     running.stop(self._stop_reason)
         scheduler.shutdown(wait=False)
@@ -145,6 +162,10 @@ class Service:
 def _latest_run(workspace: Workspace) -> Run | None:
     if not workspace.has_store:
         return None
+    if workspace.running:
+        with workspace.open_store(read_only=True) as store:
+            return store.runs.latest()
+    # Only a writer can bring an older store up to date.
     with workspace.lock(), workspace.open_store() as store:
         return store.runs.latest()
 

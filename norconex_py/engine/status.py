@@ -3,8 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from norconex_py.engine import deletions
+from norconex_py.engine.summary import Ending
 from norconex_py.engine.workspace import Workspace
 from norconex_py.store import reports
 from norconex_py.store.outbox import pending_count
@@ -32,9 +34,17 @@ class Status:
     pending_commits: int = 0
     pending_deletions: int = 0
     """They wait for the end of the run; after it, for `deletions release`."""
+    problems: list[str] = field(default_factory=list)
+    """Why the run failed or fell short, as its summary said."""
     states: dict[str, int] = field(default_factory=dict)
     groups: list[reports.Group] = field(default_factory=list)
     sites: list[reports.SiteCount] = field(default_factory=list)
+
+
+def _problems(summary: dict[str, Any]) -> list[str]:
+    found = [f"It failed: {summary['reason']}"] if summary.get("ending") == Ending.FAILED else []
+    troubles = summary.get("troubled_sites", {})
+    return found + [f"Discovery was incomplete on {site}: {why}" for site, why in troubles.items()]
 
 
 def status(workspace: Workspace) -> Status:
@@ -49,6 +59,7 @@ def status(workspace: Workspace) -> Status:
         if run := store.runs.latest():
             if not running:
                 answer.phase = Phase.RESUMABLE if run.ended_at is None else Phase.FINISHED
+                answer.problems = _problems(run.summary or {})
             answer.run, answer.started_at, answer.ended_at = run.id, run.started_at, run.ended_at
             answer.pending_deletions = sum(1 for _ in deletions.doomed(store))
             answer.groups = reports.groups(store.db, run.id)
