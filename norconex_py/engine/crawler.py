@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from norconex_py.config.crawler import OrphansStrategy
 from norconex_py.engine import fingerprints
 from norconex_py.engine.admission import RUN_LIMIT, Admission
 from norconex_py.engine.cluster.settings import ClusterSettings
@@ -42,7 +43,8 @@ SECONDS_TO_DELIVER = 1.2
 """What a stop leaves to the committers."""
 
 _SEEDS_A_TRANSACTION = 5000
-_LAST_REQUEST = "last request"
+_START_SITES = "start sites"
+LAST_REQUEST = "last request"
 
 
 @dataclass(frozen=True)
@@ -204,10 +206,10 @@ class Crawler:
             else:
                 self._summary.changed_sections = changed
             # A process that was killed leaves no time, and may have sent a request an instant ago.
-            last = store.note(_LAST_REQUEST)
+            last = store.note(LAST_REQUEST)
             ago = math.inf if last is None else max(time.time() - float(last), 0) if last else 0
             self.crawl.frontier.continue_from(time.monotonic() - ago)
-            store.set_note(_LAST_REQUEST, "")
+            store.set_note(LAST_REQUEST, "")
         self.crawl.announce("CRAWLER_RUN_BEGIN")
         return run
 
@@ -227,6 +229,11 @@ class Crawler:
                 admission.flush()
         self._has_start = bool(sites)
         sites.discard("")
+        if self.config.orphans_strategy is OrphansStrategy.WHEN_DUE:
+            # As in Nutch, seeds need be given only once. Their sites stay those that may be private or get a login.
+            sites.update((store.note(_START_SITES) or "").split())
+            with store.db.transaction():
+                store.set_note(_START_SITES, " ".join(sites))
         if self.crawl.resumed and not self.config.rounds:
             release_all(store, run.id)
         self._queued_before = store.urls.count_queued() + (admission.queued if self.config.rounds else 0)
@@ -305,4 +312,4 @@ class Crawler:
         with suppress(StoreError), store.db.transaction():
             store.runs.save_summary(run.id, plain(self._summary))
             ago = time.monotonic() - self.crawl.frontier.last_request
-            store.set_note(_LAST_REQUEST, str(max(time.time() - ago, 0)))
+            store.set_note(LAST_REQUEST, str(max(time.time() - ago, 0)))

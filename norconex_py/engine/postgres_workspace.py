@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
+from norconex_py.engine.cluster import tables
 from norconex_py.engine.workspace import AlreadyRunningError, Workspace
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import Database, StoreError, StoreUnavailableError
@@ -44,6 +45,19 @@ class PostgresWorkspace(Workspace):
     def _database(self, read_only: bool) -> Database:
         # Writes go through the connection that holds the lock, so that none can outlive it.
         return self._holder.shared() if self._holder and not read_only else self.connect(read_only=read_only)
+
+    def open_store(self, *, read_only: bool = False) -> CrawlStore:
+        store = super().open_store(read_only=read_only)
+        try:
+            if self._holder and not read_only and tables.exist(store.db):
+                from norconex_py.engine.cluster.leftovers import wind_up
+                from norconex_py.engine.context import RunningCrawl
+
+                wind_up(store, RunningCrawl(self.collector.id, self.crawler, [], self.folder, self.temp_dir))
+        except BaseException:
+            store.db.close()
+            raise
+        return store
 
     def open_copy(self, folder: Path) -> CrawlStore:
         copy = self._store_in(folder)

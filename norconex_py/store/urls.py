@@ -65,22 +65,22 @@ def _details(sighting: Sighting) -> str | None:
     return json.dumps(details) if details else None
 
 
-def _sighting_values(sighting: Sighting) -> Row:
+def sighting_values(sighting: Sighting) -> Row:
     return sighting.depth, sighting.origin.value, sighting.referrer, int(sighting.from_start), _details(sighting)
 
 
 def _placed(sighting: Sighting) -> Row:
     site = site_of(sighting.url)
-    return sighting.url, shard_of(site), site, *_sighting_values(sighting)
+    return sighting.url, shard_of(site), site, *sighting_values(sighting)
 
 
 def _verdict_values(verdict: Verdict) -> Row:
     return verdict.state.value, verdict.stage, storable(verdict.reason), verdict.rule, time.time()
 
 
-def _record(row: Row) -> UrlRecord:
-    id_, site, parent, seen, run, state, stage, reason, rule, status, target, decided_at, doom, forced = row[:14]
-    url, depth, origin, referrer, from_start, stored = row[14:]
+def read_sighting(values: Sequence[Any]) -> Sighting:
+    """From its URL and its `sighting_values`."""
+    url, depth, origin, referrer, from_start, stored = values
     details: dict[str, Any] = json.loads(stored) if stored else {}
     if "fields" in details:
         details["fields"] = tuple(map(tuple, details["fields"]))
@@ -88,7 +88,12 @@ def _record(row: Row) -> UrlRecord:
         details["trail"] = tuple(details["trail"])
     if "sitemap" in details:
         details["sitemap"] = SitemapEntry(*details["sitemap"])
-    sighting = Sighting(url, depth, Origin(origin), referrer, bool(from_start), **details)
+    return Sighting(url, depth, Origin(origin), referrer, bool(from_start), **details)
+
+
+def _record(row: Row) -> UrlRecord:
+    id_, site, parent, seen, run, state, stage, reason, rule, status, target, decided_at, doom, forced = row[:14]
+    sighting = read_sighting(row[14:])
     verdict = Verdict(State(state), stage or "", reason or "", rule)
     return UrlRecord(id_, site, parent, seen, run, verdict, status, target, decided_at, doom, bool(forced), sighting)
 
@@ -140,7 +145,7 @@ class Urls:
     def resight(self, sighting: Sighting) -> None:
         self._db.write(
             "UPDATE urls SET depth = ?, origin = ?, referrer = ?, from_start = ?, details = ? WHERE url = ?",
-            (*_sighting_values(sighting), sighting.url),
+            (*sighting_values(sighting), sighting.url),
         )
 
     def decide(self, id_: int, verdict: Verdict, status: int | None = None, target: str | None = None) -> None:
