@@ -59,7 +59,7 @@ class NutchLinkExtractor(Extractor):
         if self._is_deepest(doc):
             return
         declared = doc.html.css_first("base[href]")
-        base = rebased(Base(doc.reference), declared and declared.attributes["href"])
+        base = rebased(Base(doc.reference), declared.attributes["href"] if declared else None)
         inherited = tuple((name, value) for name in self._inherited for value in doc.metadata.get(name))
         for node in doc.html.css(self._selector):
             href = _href(node)

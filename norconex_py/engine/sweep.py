@@ -23,6 +23,7 @@ UNLINKED = "nothing links to it any more"
 WAS_DELETED = "; it was deleted from the index"
 
 _ORPHANS = f"run < ? AND parent IS NULL AND {INDEXED}"
+_KNOWN = f"run < ? AND parent IS NULL AND ({INDEXED} OR stage = '{RUN_LIMIT}')"
 _FAILED_STARTS = f"""run = ? AND from_start = 1 AND stage <> '{RUN_LIMIT}' AND (stage = '{ENDLESS_CHAIN}'
     OR state IN ('ERROR', 'BAD_STATUS', 'NOT_FOUND', 'DEFERRED') OR (state = 'FAILED' AND stage = '{FETCH}'))"""
 _FAILED_SINCE_ADOPTION = """run = ? AND parent IS NULL AND state IN ('ERROR', 'BAD_STATUS', 'FAILED')
@@ -90,7 +91,7 @@ class Sweep:
 
     def handle_orphans(self, admission: Admission) -> None:
         strategy = self._config.orphans_strategy
-        for record in self._urls.scan(_ORPHANS, (self._run,)):
+        for record in self._urls.scan(_KNOWN if strategy is OrphansStrategy.WHEN_DUE else _ORPHANS, (self._run,)):
             orphan = record.sighting._replace(
                 origin=Origin.ORPHAN, from_start=False, sitemap=None, own_canonical=False, revisits=0, hops=0
             )

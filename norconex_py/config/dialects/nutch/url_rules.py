@@ -87,6 +87,9 @@ def _add_filter(conf: Folder, holder: Node, kind: str) -> bool:
         message = f"The folder has no {kind}-urlfilter.txt, so the rules of Nutch's own apply."
         conf.problems.notice(message, holder.source)
         lines = [(rule, holder.source or conf.source) for rule in _STOCK_RULES.get(kind, ())]
+    elif not lines and kind in ("regex", "automaton", "prefix", "suffix"):
+        message = f"urlfilter-{kind} has no rules, so as in Nutch it refuses every URL."
+        conf.problems.warning(message, holder.source, "Fill its file in, or take it out of plugin.includes.")
     native = "domaindenylist" if kind == "domainblacklist" else kind
     source = lines[0][1] if lines else None
     node = put(holder, "filter", None, source, class_=f"{NUTCH}urlfilter.{native}.{_FILTER_CLASSES[native]}")
