@@ -122,7 +122,7 @@ class Server:
 
     @property
     def ports(self) -> list[int]:
-        return json.loads((self.folder / "ports").read_text())
+        return list(json.loads((self.folder / "ports").read_text()))
 
     @property
     def exists(self) -> bool:
@@ -216,6 +216,8 @@ class PostgreSQL(Server):
     def prepare(self) -> None:
         options = ("-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         run(f"{self.bin}/initdb", "-D", self.data, *options, cwd=self.folder, **unprivileged())
+        rules = self.data / "pg_hba.conf"
+        rules.write_text(f"host all {LOGIN[0]} 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
 
     def command(self) -> tuple[list[object], dict[str, object]]:
         # A killed server that nobody has reaped would seem to hold this lock.
@@ -232,7 +234,7 @@ class PostgreSQL(Server):
 class MariaDB(Server):
     @property
     def url(self) -> str:
-        return f"mariadb://root@127.0.0.1:{self.ports[0]}/mysql"
+        return f"{self.name}://root@127.0.0.1:{self.ports[0]}/mysql"
 
     def install(self) -> None:
         """Unpacked rather than installed, which needs no root and starts no system service."""
@@ -257,13 +259,30 @@ class MariaDB(Server):
 
     def command(self) -> tuple[list[object], dict[str, object]]:
         options, environment = self._settings()
-        options += ["--bind-address=127.0.0.1", f"--port={self.ports[0]}", f"--socket={self.folder}/socket"]
-        return [self.programs / "usr/sbin/mariadbd", *options], environment
+        return [self.programs / "usr/sbin/mariadbd", *options, *self._place()], environment
+
+    def _place(self) -> list[str]:
+        return ["--bind-address=127.0.0.1", f"--port={self.ports[0]}", f"--socket={self.folder}/socket"]
 
     def answers(self) -> bool:
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.ports[0]), timeout=5) as connection:
-            return b"MariaDB" in connection.recv(200)
+            return connection.recv(200)[4:5] == b"\n"  # A greeting begins with the protocol's version, 10.
         return False
+
+
+class MySQL(MariaDB):
+    def install(self) -> None:
+        conda(self.programs, "mysql-server")
+
+    def _server(self) -> list[object]:
+        return [self.programs / "bin/mysqld", "--no-defaults", f"--datadir={self.data}", "--mysqlx=OFF"]
+
+    def prepare(self) -> None:
+        run(*self._server(), "--initialize-insecure", cwd=self.folder, **unprivileged())
+
+    def command(self) -> tuple[list[object], dict[str, object]]:
+        (self.folder / "socket.lock").unlink(missing_ok=True)
+        return [*self._server(), *self._place()], {}
 
 
 class OpenSearch(Server):
@@ -397,6 +416,7 @@ SERVERS = {
         ("solr9", Solr, "solr", "9.10.1"),
         ("postgresql", PostgreSQL, "postgresql", ""),
         ("mariadb", MariaDB, "mariadb", ""),
+        ("mysql", MySQL, "mysql", ""),
     )
 }
 

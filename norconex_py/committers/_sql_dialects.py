@@ -128,6 +128,9 @@ class MySQL(Dialect):
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
+    def stored_name(self, reflected: str) -> str:
+        return reflected.replace("``", "`")  # SQLAlchemy leaves them doubled.
+
     def byte_size(self, kind: TypeEngine[Any]) -> int | None:
         sized = re.fullmatch("(TINY|MEDIUM|)(?:TEXT|BLOB)", type(kind).__name__)
         return {"TINY": 2**8, "": 2**16, "MEDIUM": 2**24}[sized[1]] - 1 if sized else None

@@ -93,7 +93,7 @@ class Table:
         try:
             connection = self._engine.connect()
         except DBAPIError as error:
-            raise TargetUnavailableError(str(error.orig).strip().partition("\n")[0]) from None
+            raise TargetUnavailableError(str(error.orig)) from None
         try:
             with connection:
                 yield connection
@@ -110,9 +110,7 @@ class Table:
         except NoSuchTableError:
             if not self._options.create_table_sql:
                 raise
-            if problem := self._change(connection, self._filled(self._options.create_table_sql)):
-                self._explain_missing_table(connection, problem)
-            self._read_columns(connection)
+            self._create(connection, self._options.create_table_sql)
         if (key := self._column(self._options.primary_key)) is None:
             raise TargetError(f'The table has no column "{self._options.primary_key}" for the id. Check <primaryKey>.')
         self._key = key
@@ -121,11 +119,12 @@ class Table:
         may_alter = bool(self._options.create_table_sql) and connection.scalar(any_row.limit(1)) is None
         self._exact_match = self._dialect.exact_match(connection, self._name, key.name, may_alter=may_alter)
 
-    def _explain_missing_table(self, connection: Connection, problem: str) -> None:
+    def _create(self, connection: Connection, template: str) -> None:
+        problem = self._change(connection, self._filled(template))
         try:
-            self._read_columns(connection)  # Another crawler may have been first.
+            self._read_columns(connection)  # Even after a failure, as another crawler may have been first.
         except NoSuchTableError:
-            raise TargetError(f"<createTableSQL> failed: {problem}") from None
+            raise TargetError(f"<createTableSQL> failed: {problem or f'it made no table {self._name}.'}") from None
 
     def _read_columns(self, connection: Connection) -> None:
         parts = re.findall(rf"{QUOTED}|[^.\s]+", self._name)
@@ -151,8 +150,9 @@ class Table:
         name = self._column_name(field)
         return self._columns.get(name) or self._columns.get(name.lower())
 
-    def _column_for(self, connection: Connection, field: str) -> Column:
-        if self._column(field) is None and not self._columns_are_fresh:
+    def _new_column(self, connection: Connection, field: str) -> Column:
+        """For a field whose column is not known yet."""
+        if not self._columns_are_fresh:
             self._read_columns(connection)
         if column := self._column(field):
             return column
@@ -206,10 +206,11 @@ class Table:
         merged: dict[Column, list[str]] = {}
         content = None
         for field, values in fields.items():
-            if not self._column_name(field):
+            column = self._column(field)
+            if column is None and not self._column_name(field):
                 self._warn_of_nameless(field)
                 continue
-            column = self._column_for(connection, field)
+            column = column or self._new_column(connection, field)
             # A page's `ID` or `Content` must not get into the columns of the real ones.
             if field == self._options.target_content_field:
                 content, merged[column] = column, values

@@ -133,8 +133,8 @@ class ElasticsearchCommitter(RemoteOptions, MappedCommitter):
         for operation in batch:
             try:
                 items.append(self._item(operation))
-            except ValueError as error:
-                refusals[operation.reference] = str(error)
+            except ValueError as problem:
+                refusals[operation.reference] = str(problem)
         if not items:
             return refusals
         body = b"".join(map(self._lines, items))
@@ -151,7 +151,7 @@ class ElasticsearchCommitter(RemoteOptions, MappedCommitter):
             item = items[position]
             if not (self._is_data_stream and error.status == 409):
                 refusals[item.reference] = error.reason
-            elif not self._holds(error.index, item):
+            elif not self._holds(error.index_name, item):
                 refusals[item.reference] = _CREATE_ONLY.format("updated")
         return refusals
 

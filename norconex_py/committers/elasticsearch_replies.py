@@ -21,7 +21,7 @@ _PRESSURE = re.compile(r"coordinating_operation_bytes=(\d+).*?max_coordinating\w
 class ItemError(NamedTuple):
     status: int
     reason: str
-    index: str
+    index_name: str
 
     @property
     def wants_create(self) -> bool:

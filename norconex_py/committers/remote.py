@@ -1,4 +1,4 @@
-"""The options of committers that speak HTTP."""
+"""How a committer reaches its server."""
 
 import base64
 import re
@@ -10,9 +10,9 @@ from urllib.parse import unquote, urlsplit
 
 from norconex_py.fetch.options import ConnectionOptions, Header, ProxySettings
 from norconex_py.model.credentials import Credentials
-from norconex_py.model.declare import element, items, settings
+from norconex_py.model.declare import attribute, element, items, settings, text
 from norconex_py.model.diagnostics import Problem
-from norconex_py.model.secrets import Secret
+from norconex_py.model.secrets import Secret, mask_secrets
 
 
 class Address(NamedTuple):
@@ -45,6 +45,23 @@ class Address(NamedTuple):
 
     def __str__(self) -> str:
         return self.origin + self.path.rstrip("/")
+
+
+@settings
+class Parameter:
+    """A name and a value for the server. It is masked in output if it is named as a password, a secret or a token."""
+
+    name: str = attribute()
+    """Its name."""
+    value: str = text(default="")
+    """Its value."""
+
+    def __post_init__(self) -> None:
+        if re.search(r"(password|pwd|secret|token|api.?key)$", self.name, re.IGNORECASE):
+            Secret(self.value)
+
+    def __repr__(self) -> str:
+        return f"Parameter({self.name!r}, {mask_secrets(self.value)!r})"
 
 
 @settings

@@ -8,9 +8,8 @@ from urllib.parse import quote, urlencode
 
 from norconex_py.committers.json_file import to_json
 from norconex_py.committers.mapped import MappedCommitter
-from norconex_py.committers.remote import Address, RemoteOptions
+from norconex_py.committers.remote import Address, Parameter, RemoteOptions
 from norconex_py.committers.remote_client import Client, Reply
-from norconex_py.fetch.options import NamedValue
 from norconex_py.model.commits import Operation, TargetError, TargetUnavailableError
 from norconex_py.model.declare import COMMITTER, component, element, items
 from norconex_py.model.slots import Crawl
@@ -42,7 +41,7 @@ class SolrCommitter(RemoteOptions, MappedCommitter):
     another."""
     solr_commit_disabled: bool = False
     """Do not end each batch with a hard commit. Solr's `autoCommit` or a `commitWithin` parameter must then do it."""
-    solr_update_url_params: list[NamedValue] = items("param", within="solrUpdateURLParams", default_factory=list)
+    solr_update_url_params: list[Parameter] = items("param", within="solrUpdateURLParams", default_factory=list)
     """Parameters of every update request, such as `update.chain`, `commitWithin` or `collection`."""
     target_id_field: str | None = "id"
     """The field that gets the id: the schema's `uniqueKey`."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from norconex_py.committers.mapped import MappedCommitter
+from norconex_py.committers.remote import Parameter
 from norconex_py.committers.sql_urls import read_url
-from norconex_py.fetch.options import NamedValue
 from norconex_py.model.commits import Operation
 from norconex_py.model.credentials import Credentials
 from norconex_py.model.declare import COMMITTER, component, element, items
@@ -27,7 +27,7 @@ class SQLCommitter(MappedCommitter):
     driver_path: str | None = element(default=None, no_effect=_NO_JDBC)
     credentials: Credentials | None = None
     """The login, unless the URL or a property gives it."""
-    properties: list[NamedValue] = items("property", within="properties", default_factory=list)
+    properties: list[Parameter] = items("property", within="properties", default_factory=list)
     """Connection properties, as the URL could give them."""
     table_name: str
     """The table, as SQL would name it: with its schema or in quotes if need be."""

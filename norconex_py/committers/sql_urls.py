@@ -57,7 +57,7 @@ class _Properties:
 
     def update(self, given: dict[str, str]) -> None:
         for name, value in given.items():
-            if "password" in name.lower():
+            if name.lower().endswith("password"):
                 Secret(value)
             self.left[name.lower()] = (name, value)
 
@@ -118,8 +118,9 @@ def _shown(kind: str, hosts: list[tuple[str, int]], name: str) -> str:
 
 
 def _sqlalchemy(url: str, given: dict[str, str]) -> Database:
-    scheme, login, place = _parts(r"([\w+]+)://(?:([^/]*)@)?([^?]*)(?:\?.*)?", url, "jdbc:postgresql://HOST/NAME")
-    Secret(unquote(login.partition(":")[2]))
+    pattern = r"([\w+]+)://(?:([^/]*|[^/:]*:[^@]*)@)?([^?]*)(?:\?(.*))?"
+    scheme, login, place, query = _parts(pattern, url, "jdbc:postgresql://HOST:PORT/DATABASE")
+    _Properties({"password": unquote(login.partition(":")[2])}).add_query(query)  # For their passwords to be masked.
     driver = _BY_SCHEME.get(scheme, Driver(scheme, "sqlalchemy", "sql"))
     return Database(driver, f"{scheme}://{place}", dict(given), driver.scheme + url.removeprefix(scheme))
 
@@ -137,6 +138,10 @@ def _postgresql(rest: str, properties: _Properties) -> Database:
         "client_encoding": "utf8",
         "connect_timeout": _CONNECT_SECONDS if timeout is None else timeout,
         "application_name": "norconex-py",
+        # A server that vanishes is noticed in two minutes, not in two hours.
+        "keepalives_idle": 60,
+        "keepalives_interval": 10,
+        "keepalives_count": 6,
         **({"sslmode": "verify-full"} if properties.flag("ssl") else {}),
         **properties.renamed(sslmode="sslmode", sslrootcert="sslrootcert", sslcert="sslcert", sslkey="sslkey"),
         **properties.renamed(sslpassword="sslpassword", options="options", application_name="ApplicationName"),

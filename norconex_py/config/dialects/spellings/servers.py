@@ -22,8 +22,6 @@ def _common(node: Node, edit: Edit) -> None:
     for source, keep in (("sourceIdField", "keepSourceIdField"), ("sourceContentField", "keepSourceContentField")):
         if (child := node.find(source)) and edit.take_flag(child, "keep", f"<{keep}>"):
             node.ensure(keep).text = "true"
-    if edit.generation == 2:
-        _default_if_blank(node, "targetContentField", "content")
 
 
 def _default_if_blank(node: Node, tag: str, text: str) -> None:
@@ -49,9 +47,11 @@ def elasticsearch_committer(node: Node, edit: Edit) -> None:
         node.remove(target)
         if target.text:
             edit.error(target, "<targetReferenceField> cannot be set: the id always goes to _id.", "Remove it.")
-    # 2.x looks for the id's field only after it has replaced the dots, so it never drops a dotted one.
-    if edit.generation == 2 and node.find_text("dotReplacement") and "." in (node.find_text("sourceIdField") or ""):
-        node.ensure("keepSourceIdField").text = "true"
+    if edit.generation == 2:
+        _default_if_blank(node, "targetContentField", "content")
+        # 2.x looks for the id's field only after it has replaced the dots, so it never drops a dotted one.
+        if node.find("dotReplacement") and "." in (node.find_text("sourceIdField") or ""):
+            node.ensure("keepSourceIdField").text = "true"
 
 
 @rewrites(COMMITTER + "solr.SolrCommitter", accepts=_COMMON)
@@ -59,7 +59,6 @@ def solr_committer(node: Node, edit: Edit) -> None:
     _common(node, edit)
     edit.rename_children(node, "targetReferenceField", "targetIdField")
     if edit.generation == 2:
-        _default_if_blank(node, "targetIdField", "id")
         kind = node.find_text("solrClientType")
         if kind and not _SOLR_CLIENTS.fullmatch(kind.replace("_", "")):
             _drop(node, edit, "solrClientType", f'there is no type "{kind}", so HttpSolrClient is used.')

@@ -1,0 +1,1 @@
+from tests.support.targets import target  # noqa: F401
