@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url_file", type=Path, metavar="URL_FILE", help="one reference a line, as the index spells it")
     parser.add_argument("--any-host", action="store_true", help="also those on hosts that stayOnDomain rules out")
     # CONFIG is optional to argparse, which would take it for URL_FILE if an option stood between the two.
-    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign,assignment]
+    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
 
 
 def run(args: argparse.Namespace) -> int:

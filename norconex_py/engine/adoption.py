@@ -28,6 +28,8 @@ ADOPTION = "adoption"
 
 _ADOPTED = Verdict(State.UNMODIFIED, ADOPTION, "the index holds it from another crawler; it is yet to be fetched here")
 _CONTAINER = Verdict(State.UNMODIFIED, ADOPTION, "the index holds documents that another crawler split off it")
+_ADOPTED_PAGES = """stage = ? AND parent IS NULL
+    AND EXISTS (SELECT 1 FROM pages WHERE pages.id = urls.id AND committed_at IS NOT NULL)"""
 _BEFORE_ANY_RUN = 0
 _AT_ONCE = 1000
 _EXAMPLES = 3
@@ -89,7 +91,8 @@ def _remember(store: CrawlStore, config: CrawlerConfig, batch: list[Holding], re
         # At the deepest level, a page that nothing links to cannot lead the crawl further than maxDepth would.
         depth = max(config.max_depth, 0) if holding.depth is None else holding.depth
         sighting = Sighting(reference, depth, Origin.ORPHAN, holding.referrer, original=holding.original)
-        id_ = record.id if record and record.run else store.urls.put(sighting, _ADOPTED, _BEFORE_ANY_RUN)
+        crawled = record if record and record.run and not record.parent else None
+        id_ = crawled.id if crawled else store.urls.put(sighting, _ADOPTED, _BEFORE_ANY_RUN)
         history = History(content_type=holding.content_type, committed_at=time.time(), children=before.children)
         history.failures = int(holding.failing)
         store.pages.save(id_, history)
@@ -102,7 +105,7 @@ def _review(store: CrawlStore, config: CrawlerConfig, result: Adoption) -> None:
     # A user's class may need to be started before it can answer.
     can_screen = is_stateless([config.reference_filters, config.url_normalizers])
     screen = Screen(config, config.start_urls.scope)
-    for record in store.urls.scan("stage = ? AND reason = ? AND parent IS NULL", (ADOPTION, _ADOPTED.reason)):
+    for record in store.urls.scan(_ADOPTED_PAGES, (ADOPTION,)):
         if joint and (container := _container_of(store, record.url, joint)):
             _embed(store, record, container)
             result.embedded += 1

@@ -114,6 +114,28 @@ def test_the_report_gives_each_settings_fate(old_2, command):
     assert "progressDir" not in section("Kept")
 
 
+def test_a_nutch_folder_becomes_a_config_that_crawls_the_same(command, serve, monkeypatch):
+    site = serve({"/": links("/a", "/b"), "/a": "A", "/b": "B"})
+    monkeypatch.setenv("AGENT_TOKEN", "sesame")
+    values = {"http.agent.name": "Bot", "http.agent.description": "${env.AGENT_TOKEN}", "fetcher.server.delay": "0"}
+    properties = "".join(
+        f"<property><name>{name}</name><value>{value}</value></property>" for name, value in values.items()
+    )
+    write("conf/nutch-site.xml", f"<configuration>{properties}</configuration>")
+    write("conf/regex-urlfilter.txt", "-/b$\n+.")
+    write("urls/seeds.txt", site.url())
+    command("migrate", "conf", "--seeds", "urls", "-o", "new")
+    assert "sesame" not in all_output()
+    assert "http.agent.name" in section("Renamed")
+    command("start", "conf", "--seeds", "urls", "--commit-to", "before")
+    write("held.txt", site.url("/gone"))
+    command("adopt", NEW, "held.txt", "--commit-to", "after")
+    command("start", NEW, "--commit-to", "after")
+    assert "sesame" in site.hits[-1].headers["User-Agent"]
+    assert "1 of 3 documents differ" in command("compare", "before", "after", code=1)
+    assert [each.reference for each in read_output(Path("after")) if each.delete] == [site.url("/gone")]
+
+
 def test_nothing_is_overwritten(old_2, command):
     write("new/migration-report.md", "mine")
     assert "nothing was written" in command("migrate", old_2, "-o", "new", code=1)
@@ -154,9 +176,11 @@ def test_a_secret_option_and_an_unset_variable_stay_variables(command):
     old = config(login("${dbPassword}") + "<maxDepth>$depth</maxDepth><downloadsDir>${where}</downloadsDir>")
     command("migrate", old, "-o", "new", "-DdbPassword=sesame", "-Ddepth=3")
     assert "sesame" not in all_output()
-    [crawler] = load_config(NEW, properties={"dbPassword": "other"}, environment={"WHERE": "there"}).collector.crawlers
+    [crawler] = load_config(
+        NEW, properties={"dbPassword": "sesame-2"}, environment={"WHERE": "there"}
+    ).collector.crawlers
     assert (crawler.max_depth, crawler.downloads_dir) == (3, Path("there"))
-    assert crawler.http_fetchers.fetchers[0].authentication.credentials.password == Secret("other")
+    assert crawler.http_fetchers.fetchers[0].authentication.credentials.password == Secret("sesame-2")
 
 
 def test_a_variable_that_shapes_the_config_is_written_out_unless_it_is_a_secret(command, monkeypatch):

@@ -108,7 +108,8 @@ def test_no_secret_is_exported(tmp_path, site, command):
     site.pages["/hook"] = ""
     login = "<credentials><username>me</username><password>sesame-1</password></credentials>"
     fetcher = f'<httpFetchers><fetcher class="GenericHttpFetcher"><authentication><method>basic</method>{login}'
-    hook = f'<committer class="WebhookCommitter"><url>{site.url("/hook").replace("//", "//me:sesame-2@")}</url></committer>'
+    address = site.url("/hook").replace("//", "//me:sesame-2@")
+    hook = f'<committer class="WebhookCommitter"><url>{address}</url></committer>'
     job = Job(tmp_path, site, fetcher + "</authentication></fetcher></httpFetchers>", committers=hook)
     job.run()
     command("storeexport", job.config, "-d", "backup")

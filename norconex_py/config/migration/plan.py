@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -40,10 +40,10 @@ class Migration:
     holds_secrets: bool = False
 
 
-def plan_migration(path: Path, options: Mapping[str, Any]) -> Migration:
-    """`options` are those of `load_config`. A config that cannot even be read is a ConfigError."""
+def plan_migration(path: Path, options: Mapping[str, Any], public: Collection[str] = ()) -> Migration:
+    """`options` are those of `load_config`, and `public` names the API. An unreadable config is a ConfigError."""
     with _staging_folder() as stage:
-        return _Planner(path, options, stage).plan()
+        return _Planner(path, options, public, stage).plan()
 
 
 @contextmanager
@@ -82,8 +82,8 @@ def _errors(config: Translation) -> list[Problem]:
 
 
 class _Planner:
-    def __init__(self, path: Path, options: Mapping[str, Any], stage: Path) -> None:
-        self._path, self._options, self._stage = path, dict(options), stage
+    def __init__(self, path: Path, options: Mapping[str, Any], public: Collection[str], stage: Path) -> None:
+        self._path, self._options, self._public, self._stage = path, dict(options), public, stage
         self._properties: Mapping[str, str] = options.get("properties") or {}
         self._bindings = {**bindings_beside(path.absolute()), **(options.get("class_bindings") or {})}
         self._result = Migration()
@@ -128,7 +128,7 @@ class _Planner:
         names = ("my_classes" + (f"_{number}" if number > 1 else "") for number in count(1))
         module = next(name for name in names if name not in sys.modules)
         for typed in (True, False):
-            skeletons = Skeletons(unknown, typed=typed)
+            skeletons = Skeletons(unknown, self._public, typed=typed)
             sys.modules.pop(module, None)
             sys.path_importer_cache.pop(str(self._stage), None)
             (self._stage / f"{module}.py").write_text(skeletons.source, "utf-8")

@@ -8,7 +8,7 @@ import re
 import sys
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from norconex_py.committers.base import BaseCommitter, BatchCommitter
@@ -31,15 +31,20 @@ Write a class's methods, then remove its @unwritten. Add `stateless = True` if c
 The fields' types are guessed from the config's values.
 """'''
 _IMPORTED = (attribute, element, items, settings, text, unwritten, OnMatch, TextMatcher, Secret, Node)
+_WIDTH = 120
 _HOOKS = ("check", "start", "close", "observe", "stateless")
 _MATCHER_ATTRIBUTES = {"method", "ignoreCase", "ignoreDiacritic", "partial", "replaceAll", "matchEmpty", "trim"}
 _VALUE_TYPES = {"bool": "true|false", "int": r"-?(0|[1-9][0-9]{0,17})", "float": r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?"}
 
 
 class Skeletons:
-    """The source of one module. Unless `typed`, each class takes its element as it is."""
+    """The source of one module. Unless `typed`, each class takes its element as it is.
 
-    def __init__(self, unknown: Sequence[UnknownClass], *, typed: bool) -> None:
+    What is `public` is imported from the package itself, where later releases keep it.
+    """
+
+    def __init__(self, unknown: Sequence[UnknownClass], public: Collection[str], *, typed: bool) -> None:
+        self._public = public
         self.names: dict[str, str] = {}
         """The Python class for each Java name."""
         self._imports: defaultdict[str, set[str]] = defaultdict(set)
@@ -56,12 +61,15 @@ class Skeletons:
     def source(self) -> str:
         groups: tuple[list[str], list[str]] = ([], [])
         for module, names in sorted(self._imports.items()):
-            groups[module.startswith("norconex_py")].append(f"from {module} import {', '.join(sorted(names))}")
+            line = f"from {module} import {', '.join(sorted(names))}"
+            if len(line) > _WIDTH:
+                line = f"from {module} import (\n" + "".join(f"    {name},\n" for name in sorted(names)) + ")"
+            groups[module.startswith("norconex_py")].append(line)
         head = "\n\n".join([_DOCSTRING, *("\n".join(group) for group in groups if group)])
         return "\n\n\n".join([head, *self._classes]) + "\n"
 
     def _use(self, thing: Any) -> str:
-        self._imports[thing.__module__.removesuffix("._local")].add(thing.__name__)
+        self._imports["norconex_py" if thing.__name__ in self._public else thing.__module__].add(thing.__name__)
         return str(thing.__name__)
 
     def _class_name(self, wanted: str) -> str:
