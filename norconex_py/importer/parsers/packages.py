@@ -26,13 +26,14 @@ class Package:
     def __contains__(self, name: str) -> bool:
         return name.lower() in self.entries
 
-    def chunks(self, part: str | zipfile.ZipInfo) -> Iterator[bytes]:
+    def chunks(self, part: str | zipfile.ZipInfo, *, counted: bool = True) -> Iterator[bytes]:
+        """A part that is read for a second time need not be `counted` against the limits."""
         entry = self.entries.get(part.lower()) if isinstance(part, str) else part
         if entry is None:
             raise UnreadableError(f"it is damaged: the part {part} is missing")
         if entry.flag_bits & 1:
             raise UnreadableError(LOCKED)
-        self.budget.unpack(entry.file_size)  # zipfile never gives more than the stated size.
+        self.budget.unpack(entry.file_size if counted else 0)  # zipfile never gives more than the stated size.
         with self.archive.open(entry) as stream:
             while chunk := stream.read(64 * 1024):
                 yield chunk

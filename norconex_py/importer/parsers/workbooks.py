@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import chain
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
+from olefile import OleFileIO, isOleFile
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum
 
 from norconex_py.importer.failures import LimitError, UnreadableError
-from norconex_py.importer.parsers import ooxml
+from norconex_py.importer.parsers import cell_styles, ooxml
+from norconex_py.importer.parsers.cell_formats import general
+from norconex_py.importer.parsers.cell_styles import Shown, column_number
 from norconex_py.importer.parsers.packages import Package, open_package
 from norconex_py.importer.parsers.reading import LOCKED, Context, Reading
 from norconex_py.model.document import Document
@@ -28,14 +32,23 @@ def read_modern(doc: Document, context: Context) -> Reading:
         ooxml.add_properties(package, reading)
         links = [link for sheet in sheets for link in ooxml.relations(package, sheet) if link.part.endswith(".xml")]
         notes = ooxml.related_text(package, links, "comments", "drawing")
-        reading.text = context.budget.join(chain(_cells(doc), notes))
+        reading.text = context.budget.join(chain(_cells(doc, cell_styles.of_modern(package, main)), notes))
     return reading
 
 
 def read_legacy(doc: Document, context: Context) -> Reading:
     reading = Reading()
-    reading.text = context.budget.join(_cells(doc, reading))
+    reading.text = context.budget.join(_cells(doc, cell_styles.of_legacy(_workbook_stream(doc)), reading))
     return reading
+
+
+def _workbook_stream(doc: Document) -> bytes:
+    """Empty if there is none. What is wrong with a file is for the workbook reader to say."""
+    with doc.body.open() as file, suppress(OSError, ValueError):
+        if isOleFile(file):
+            with OleFileIO(file) as storage:
+                return bytes(storage.openstream("Workbook").read())
+    return b""
 
 
 def _measure(package: Package, part: str) -> None:
@@ -48,15 +61,11 @@ def _measure(package: Package, part: str) -> None:
             columns.update(column for column, _ in cells)
             rows += (int(cells[0][1]), int(cells[-1][1]))
         rest = chunk[-200:]
-    if rows and max(rows) * max(map(_column_number, columns)) > MAX_SHEET_CELLS:
+    if rows and max(rows) * max(map(column_number, columns)) > MAX_SHEET_CELLS:
         raise LimitError(f"a sheet spans more than {MAX_SHEET_CELLS:,} cells")
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _cells(doc: Document, described: Reading | None = None) -> Iterator[str]:
+def _cells(doc: Document, formatted: list[Iterator[Shown]], described: Reading | None = None) -> Iterator[str]:
     try:
         with doc.body.open() as file, CalamineWorkbook.from_filelike(file) as book:
             if described:
@@ -65,10 +74,7 @@ def _cells(doc: Document, described: Reading | None = None) -> Iterator[str]:
                 yield sheet.name + "\n"
                 if sheet.typ != SheetTypeEnum.WorkSheet:
                     continue
-                cells = book.get_sheet_by_index(index)
-                for row in cells.iter_rows() if cells.start else ():
-                    if line := "\t".join(map(_shown, row)).rstrip("\t"):
-                        yield f"\t{line}\n"
+                yield from _lines(book.get_sheet_by_index(index), formatted[index] if formatted[index:] else iter(()))
                 yield "\n"
     except PasswordError:
         raise UnreadableError(LOCKED) from None
@@ -78,6 +84,20 @@ def _cells(doc: Document, described: Reading | None = None) -> Iterator[str]:
         if type(error).__name__ == "PanicException":  # Rust's, which is no Exception and cannot be imported.
             raise UnreadableError(f"it is damaged ({error})") from None
         raise
+
+
+def _lines(cells: CalamineSheet, formatted: Iterator[Shown]) -> Iterator[str]:
+    if not cells.start:
+        return
+    first_column, shown = cells.start[1], next(formatted, None)
+    for number, row in enumerate(cells.iter_rows()):
+        texts = list(map(_shown, row))
+        while shown and shown.row <= number:
+            if shown.row == number and 0 <= shown.column - first_column < len(texts):
+                texts[shown.column - first_column] = shown.text
+            shown = next(formatted, None)
+        if line := "\t".join(texts).rstrip("\t"):
+            yield f"\t{line}\n"
 
 
 def _describe(book: CalamineWorkbook, reading: Reading) -> None:
@@ -96,5 +116,5 @@ def _shown(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):
-        return f"{value:.15g}"
+        return general(value)
     return value.isoformat(" ", "seconds") if isinstance(value, datetime) else str(value)
