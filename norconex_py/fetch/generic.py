@@ -18,7 +18,7 @@ from norconex_py.fetch.sites import StartSites
 from norconex_py.fetch.target import Origin, origin_or_none, split_url
 from norconex_py.model.declare import HTTP, DataSize, component, element, items, settings
 from norconex_py.model.filters import refusal
-from norconex_py.model.http import Purpose, Request, Response
+from norconex_py.model.http import DETECT, Purpose, Request, Response
 from norconex_py.model.slots import Crawl, Fetcher, RedirectUrlProvider, UrlFilter
 from norconex_py.model.verdict import State
 
@@ -119,9 +119,9 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
         if response.status:
             response.fields = self._header_fields(response)
             if request.method != "HEAD" and self.force_content_type_detection:
-                response.content_type = None
+                response.content_type = DETECT
             if request.method != "HEAD" and self.force_charset_detection:
-                response.charset = None
+                response.charset = DETECT
         return response
 
     @property

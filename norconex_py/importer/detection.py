@@ -6,6 +6,7 @@ from norconex_py.importer import media_types as types
 from norconex_py.model import charsets
 from norconex_py.model.body import SPOOL_ABOVE, Body
 from norconex_py.model.document import Document
+from norconex_py.model.http import DETECT
 from norconex_py.model.metadata import CONTENT_ENCODING, CONTENT_FAMILY, CONTENT_TYPE, FieldNames
 
 _HEAD_BYTES = 8192
@@ -39,8 +40,9 @@ _MAIL = re.compile(r"(?:Return-Path|Received|Delivered-To|Message-ID|MIME-Versio
 
 def identify(doc: Document, field_names: FieldNames = FieldNames.NORCONEX3) -> None:
     """Settle `content_type` and `charset`, and write them in the fields. Only the start of a large body is read."""
-    body = doc.body
+    body, doc.field_names = doc.body, field_names
     head = body.head(SPOOL_ABOVE) if body.path else body.data
+    type_was_asked = doc.content_type == DETECT
     media_type = doc.content_type = _settle_type(doc, head)
     fields = doc.metadata
     fields.set(CONTENT_TYPE, media_type)
@@ -49,8 +51,14 @@ def identify(doc: Document, field_names: FieldNames = FieldNames.NORCONEX3) -> N
         charset: str | None = charsets.detect(head, doc.charset, markup=types.is_markup(media_type))
     else:
         charset = charsets.java_name(doc.charset)
-    if charset and (doc.charset or field_names is FieldNames.NORCONEX3):  # 2.x reports only a declared charset.
+    # 2.x reports a charset only if it was declared, or its detection was asked for.
+    if charset and (doc.charset is not None or field_names is FieldNames.NORCONEX3):
         fields.set(CONTENT_ENCODING, charset)
+    if field_names is FieldNames.NORCONEX2:
+        if type_was_asked:
+            fields.set("collector.content-type", media_type)
+        if charset and doc.charset == DETECT:
+            fields.set("collector.content-encoding", charset)
     if charset != doc.charset:
         doc.charset, doc.body = charset, body  # Forgets any text that was decoded by the old charset.
 

@@ -79,13 +79,11 @@ class Selecting(Decoding):
 
     def parse(self, markup: str, url: str = "") -> dom.Document:
         """The tree of a field's value, or of any other text."""
-        if self.parser is Parser.HTML:
-            markup = within_depth(as_jsoup_reads(markup))
-        return dom.parse(markup, self.parser.value, url, legacy=self.legacy_dom)
+        return dom.parse(markup, self.parser.value, url, legacy=self.legacy_dom, within_limits=within_depth)
 
     def _content_tree(self, doc: Document, text: str) -> dom.Document:
         if self.parser is Parser.HTML and text is doc.text and as_jsoup_reads(text) == text:
-            return dom.wrap(doc.html, doc.reference, legacy=self.legacy_dom)
+            return dom.wrap(doc.html, doc.reference, legacy=self.legacy_dom, markup=text)
         return self.parse(text, doc.reference)
 
 

@@ -200,7 +200,8 @@ def _guess_legacy(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample, cp_isolation=_GUESSABLE.split(), preemptive_behaviour=False).best()
-    return (java_name(best.encoding) if best else None) or "windows-1252"
+    name = java_name(best.encoding) if best else None
+    return {None: "windows-1252", "windows-31j": "Shift_JIS"}.get(name) or str(name)
 
 
 def _guess_latin(accents: bytes) -> str | None:

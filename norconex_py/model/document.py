@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from norconex_py.model.body import EMPTY, Body
 from norconex_py.model.charsets import decode
 from norconex_py.model.http import Headers
-from norconex_py.model.metadata import Metadata
+from norconex_py.model.metadata import FieldNames, Metadata
 from norconex_py.model.nesting import within_depth
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class Document:
         """The charset of `body` as it is now, by Java's name."""
         self.headers = Headers() if headers is None else headers
         """The response's headers, whatever handlers have done to the fields."""
+        self.field_names = FieldNames.NORCONEX3
+        """Which generation's fields it gets."""
         self.parsed = False
         """Whether the content is now the extracted text."""
         self.recoded = False

@@ -13,6 +13,9 @@ from norconex_py.version import VERSION
 
 DEFAULT_USER_AGENT = f"norconex-py/{VERSION}"
 
+DETECT = ""
+"""As a response's content type or charset: the config asks for it to be found from the bytes."""
+
 
 class Headers:
     """Header lines in their order and spelling, looked up ignoring case."""

@@ -79,8 +79,9 @@ class Metadata:
         return self._values.pop(name, [])
 
     def retain(self, wanted: Callable[[str], object]) -> None:
-        for name in [name for name in self._values if not wanted(name)]:
-            self.remove(name)
+        self._values = {name: values for name, values in self._values.items() if wanted(name)}
+        if self._spellings is not None:
+            self._spellings = {name.lower(): name for name in self._values}
 
     def items(self) -> ItemsView[str, list[str]]:
         return self._values.items()

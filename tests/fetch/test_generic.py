@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from norconex_py.fetch.chain import HttpFetchers
 from norconex_py.fetch.generic import GenericHttpFetcher
 from norconex_py.model.diagnostics import ConfigError, UserError
-from norconex_py.model.http import InterruptedFetchError, Purpose
+from norconex_py.model.http import DETECT, InterruptedFetchError, Purpose
 from norconex_py.model.verdict import State
 from tests.support.components import build
 from tests.support.fetching import Clock, get, raw
@@ -59,7 +59,7 @@ def test_forced_detection_drops_what_the_server_declared(serve, fetcher):
     site = serve({"/": "x"})
     options = "<forceContentTypeDetection>true</forceContentTypeDetection><detectCharset>true</detectCharset>"
     page = get(fetcher(options, site), site.url())
-    assert (page.content_type, page.charset) == (None, None)
+    assert (page.content_type, page.charset) == (DETECT, DETECT)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from norconex_py.importer.detection import identify
 from norconex_py.model import charsets
 from norconex_py.model.body import Body
 from norconex_py.model.document import Document
+from norconex_py.model.http import DETECT
 from norconex_py.model.metadata import FieldNames
 from tests.support.documents import imported, pdf, words, zipped
 
@@ -112,3 +113,13 @@ def test_anything_is_identified(data, declared, charset):
     doc = identified(data, declared, charset)
     assert "/" in doc.content_type
     assert doc.charset is None or charsets.codec_for(doc.charset)
+
+
+def test_2x_reports_what_it_was_asked_to_detect():
+    fields = identified(f"<p>{FRENCH}".encode("cp1252"), DETECT, DETECT, names=FieldNames.NORCONEX2).metadata
+    assert fields.get("collector.content-type") == [types.HTML]
+    assert fields.get("collector.content-encoding") == fields.get("document.contentEncoding") == ["windows-1252"]
+
+
+def test_japanese_is_called_shift_jis():
+    assert charsets.guess(("これは日本語の文章です。東京は日本の首都です。" * 3).encode("shift_jis")) == "Shift_JIS"

@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from norconex_py.importer.failures import UnreadableError
 from norconex_py.importer.parsers.packages import open_package
@@ -27,7 +28,16 @@ def _zip_members(body: Body, context: Context) -> Iterator[Attachment]:
         for entry in package.archive.infolist():
             if not entry.is_dir():
                 content = Body.spool(package.chunks(entry) if context.opened else ())
-                yield Attachment(_name(entry), content, in_package=True, listed=True)
+                yield Attachment(_name(entry), content, in_package=True, listed=True, modified=_time(entry))
+
+
+def _time(entry: zipfile.ZipInfo | tarfile.TarInfo) -> datetime | None:
+    try:
+        if isinstance(entry, zipfile.ZipInfo):
+            return datetime(*entry.date_time)
+        return datetime.fromtimestamp(entry.mtime, UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def _name(entry: zipfile.ZipInfo) -> str:
@@ -48,7 +58,7 @@ def _tar_members(body: Body, context: Context) -> Iterator[Attachment]:
             for entry in archive:
                 if entry.isfile() and (stream := archive.extractfile(entry)):
                     content = Body.spool(context.budget.chunks(stream) if context.opened else ())
-                    yield Attachment(entry.name, content, in_package=True, listed=True)
+                    yield Attachment(entry.name, content, in_package=True, listed=True, modified=_time(entry))
     except tarfile.TarError as error:
         raise UnreadableError(f"it is damaged or cut short ({error})") from None
 

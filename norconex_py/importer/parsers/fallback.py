@@ -18,7 +18,7 @@ from norconex_py.model import charsets
 from norconex_py.model.body import CHUNK
 from norconex_py.model.declare import attribute, component, settings
 from norconex_py.model.document import Document
-from norconex_py.model.metadata import Metadata
+from norconex_py.model.metadata import CONTENT_ENCODING, Metadata
 from norconex_py.model.slots import DocumentParser
 
 log = logging.getLogger(__name__)
@@ -110,8 +110,10 @@ class FallbackParser(TypedParser):
         reading = formats.reader(name)(doc, context) if name else Reading()
         fields = reading.fields
         if doc.charset and media_types.is_textual(media_type) and not (name or "").startswith("xml."):
-            fields["Content-Encoding"] = [doc.charset]
-            media_type = f"{media_type}; charset={doc.charset}"
+            # A transformer leaves UTF-8, but the fields tell of the document as it came.
+            charset = (doc.recoded and doc.metadata.first(CONTENT_ENCODING)) or doc.charset
+            fields["Content-Encoding"] = [charset]
+            media_type = f"{media_type}; charset={charset}"
         fields["Content-Type"], fields["Content-Length"] = [media_type], [str(size)]
         return reading
 
@@ -167,13 +169,16 @@ def _member(container: Document, attachment: Attachment, number: int, names: Cou
     name = attachment.name
     member = Member(name or "", attachment.body, fields, content_type=attachment.content_type)
     member.charset = attachment.charset
-    identify(member)
+    identify(member, container.field_names)
     name = wanted = name or f"embedded-{number}.{media_types.extension(member.content_type or '')}"
     while names[name]:  # Two files of one name must not replace each other in the index.
         names[wanted] += 1
         name = f"{wanted}~{names[wanted]}"
     names[name] += 1
     member.reference = f"{container.reference}!{name}"
+    described = Reading()
+    described.describe(modified=attachment.modified)
+    add_fields(fields, described.fields)
     fields.set("document.embedded.reference", name)
     fields.set("document.embedded.type", "package-file" if attachment.in_package else "file-file")
     return member

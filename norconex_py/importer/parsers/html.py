@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from html import escape
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from norconex_py.importer.parsers.reading import Context, Reading
 from norconex_py.model.document import Document
+from norconex_py.model.metadata import FieldNames
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-_TEXT, _SKIP, _LINE, _ITEM, _CELL, _BREAK, _APART, _FALLBACK, _FIELD = range(1, 10)
+_TEXT, _SKIP, _LINE, _ITEM, _CELL, _BREAK, _APART, _FALLBACK, _FIELD, _LIST, _ROWS = range(1, 12)
 _ROLES = {
     _SKIP: "script style template",
     _FIELD: "base meta title",
-    _LINE: "address article aside blockquote caption center details dialog dir div dl fieldset figcaption figure "
-    "footer form h1 h2 h3 h4 h5 h6 header hgroup legend listing main menu nav noscript ol optgroup option p pre "
-    "search section select summary table tr ul xmp",
+    _LINE: "address article aside blockquote caption center details dialog div fieldset figcaption figure footer form "
+    "h1 h2 h3 h4 h5 h6 header hgroup legend listing main nav noscript option p pre search section summary xmp",
+    _LIST: "dir dl menu ol optgroup select table tr ul",
+    _ROWS: "colgroup tbody tfoot thead",
     _ITEM: "li dt dd",
     _CELL: "td th",
     _BREAK: "br hr",
@@ -27,23 +30,35 @@ _ROLES = {
     _FALLBACK: "iframe noembed noframes",
 }
 _INDENTED = (_ITEM, _CELL)
-_ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " "}
+_TEXTLESS = (_LIST, _ROWS)
+_ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " ", _LIST: "\n", _ROWS: ""}
 _SELF_CLOSED = re.compile(
     r"""<(?=[sStTiInN][cCtTiIeEfFoO])(?<!['"]<)((?i:script|style|title|textarea|iframe|noscript|select))"""
     r"""(?:\s[^<>]*+(?<=["'\s]/)|/)>"""
 )
+_CDATA = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|((?i:script|style|textarea|title))\b.*?(?:</(?i:\1)|\Z)|!\[CDATA\[(.*?)(?:\]\]>|\Z))",
+    re.DOTALL,
+)
+_LINE_BREAKS = re.compile(r"[\t\n\r]")
+_ESCAPED_BREAK = re.compile(r"<meta\s[^<>]*?&#(?:0*(?:9|10|13)|x0*[9ad]);", re.IGNORECASE)
 _COORDINATES = re.compile(r"\s*(-?\d+\.\d+)[,\s]+(-?\d+\.\d+)\s*")
 
 
 def read(doc: Document, context: Context) -> Reading:
     # To Tika, as in XHTML, `<script/>` is empty. By the HTML standard it would swallow the rest of the page.
-    markup, changes = _SELF_CLOSED.subn(r"<\1></\1>", doc.text)
-    tree = _parsed(markup) if changes else doc.html
+    markup = _SELF_CLOSED.sub(r"<\1></\1>", doc.text)
+    if "<![CDATA[" in markup:  # And CDATA is text, not a comment that ends at the first ">".
+        markup = _CDATA.sub(lambda found: found[0] if found[2] is None else escape(found[2]), markup)
+    tree = doc.html if markup == doc.text else _parsed(markup)
     role_of = _roles().get
     head = tree.head.traverse() if tree.head and tree.body else ()  # Without a body, the text walk covers the head.
     tags = [node for node in head if role_of(node.tag_id) == _FIELD]
     text = _text(tree, tags)
-    return Reading(text, _fields(tree, tags, doc.reference))
+    fields = _fields(tags, doc)
+    if doc.field_names is FieldNames.NORCONEX3 and tree.root and (language := tree.root.attributes.get("lang")):
+        fields.setdefault("Content-Language", []).insert(0, language)
+    return Reading(text, fields)
 
 
 def _parsed(markup: str) -> LexborHTMLParser:
@@ -64,39 +79,42 @@ def _roles() -> dict[int, int]:
 
 
 def _text(tree: LexborHTMLParser, field_tags: list[LexborNode], *, nested: bool = False) -> str:
-    """White space stays as written. A block ends with a line break, and a tab leads each list item and table cell.
+    """White space stays as written, except between items, rows and cells.
 
-    Meta, title and base tags that are met on the way go to `field_tags`, which saves a search.
+    A block ends with a line break, and a tab leads each list item and table cell. Meta, title and base tags
+    that are met on the way go to `field_tags`, which saves a search.
     """
     role_of = _roles().get
     out = ["\n"]
     write = out.append
-    above: list[tuple[LexborNode | None, str]] = []
+    above: list[tuple[LexborNode | None, int | None]] = []
     top = tree.body or tree.root
-    node, ending = top.first_child if top else None, ""
+    node, within = top.first_child if top else None, None
     while True:
         while node is not None:
             role = role_of(node.tag_id)
             if role == _TEXT:
-                write(node.text_content or " ")
+                text = node.text_content or " "
+                if within not in _TEXTLESS or not text.isspace():
+                    write(text)
             elif role in _ENDINGS:
                 if role in _INDENTED:
                     write("\t")
                 elif role and not out[-1][-1].isspace():
-                    write("\n" if role == _LINE else " ")
-                above.append((node.next, ending))
-                node, ending = node.first_child, _ENDINGS[role]
+                    write(" " if role == _APART else "\n")
+                above.append((node.next, within))
+                node, within = node.first_child, role
                 continue
             elif role == _FIELD:
                 field_tags.append(node)
             elif role != _SKIP:
                 write("\n" if role == _BREAK or nested else _fallback_text(node))
             node = node.next
-        if ending:
+        if ending := _ENDINGS[within]:
             write(ending)
         if not above:
             return "".join(out[1:])
-        node, ending = above.pop()
+        node, within = above.pop()
 
 
 def text_of_markup(markup: str, *, nested: bool = False) -> str:
@@ -109,17 +127,16 @@ def _fallback_text(node: LexborNode) -> str:
     return f"\n{text_of_markup(markup, nested=True)}\n" if markup.strip() else "\n"
 
 
-def _fields(tree: LexborHTMLParser, tags: list[LexborNode], reference: str) -> dict[str, list[str]]:
+def _fields(tags: list[LexborNode], doc: Document) -> dict[str, list[str]]:
+    reference = doc.reference
     fields: dict[str, list[str]] = {}
     if "://" in reference:
         fields["Content-Location"] = [reference]
-    if tree.root and (language := tree.root.attributes.get("lang")):
-        fields["Content-Language"] = [language]
     titled = based = False
     for node in tags:
         tag = node.tag
         if tag == "meta":
-            _add_meta(fields, node.attributes)
+            _add_meta(fields, node.attributes, doc.text)
         elif tag == "title":
             if not titled and not _in_drawing(node):
                 title, titled = node.text().strip(" \t\n\r\f"), True
@@ -129,11 +146,14 @@ def _fields(tree: LexborHTMLParser, tags: list[LexborNode], reference: str) -> d
     return fields
 
 
-def _add_meta(fields: dict[str, list[str]], attributes: dict[str, str | None]) -> None:
+def _add_meta(fields: dict[str, list[str]], attributes: dict[str, str | None], markup: str) -> None:
     name = attributes.get("http-equiv") or attributes.get("name") or attributes.get("property")
     if not name or "content" not in attributes:
         return
     value, lowered = attributes["content"] or "", name.lower()
+    # Tika reads a typed line break as a space. One written as `&#10;` stays, but the tree does not tell them apart.
+    if not value.isprintable() and not _ESCAPED_BREAK.search(markup):
+        value = _LINE_BREAKS.sub(" ", value)
     if lowered == "content-type":
         name = "Content-Type-Hint"
     elif lowered == "icbm" and (place := _COORDINATES.fullmatch(value)):

@@ -122,6 +122,7 @@ class Attachment(NamedTuple):
     in_package: bool = False
     listed: bool = False
     """Whether its name is part of its container's text."""
+    modified: datetime | None = None
 
 
 @dataclass(slots=True)

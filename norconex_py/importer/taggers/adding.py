@@ -39,6 +39,8 @@ class ConstantTagger(Handler):
 
     def handle(self, doc: Document) -> None:
         for name, values in self._fields.items():
+            if self.on_set is OnSet.REPLACE:
+                doc.metadata.remove(name)  # Where names ignore case, this spelling is the one to stay.
             doc.metadata.put(name, values, self.on_set)
 
 

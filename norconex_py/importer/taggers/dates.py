@@ -27,9 +27,16 @@ class CurrentDateTagger(Handler):
 
     def __post_init__(self) -> None:
         self._format = SimpleDateFormat(self.format, self.locale)
+        self._latest = (0, "")
 
     def handle(self, doc: Document) -> None:
-        now = self._format.format(time.time_ns() // 1_000_000)
+        millis = time.time_ns() // 1_000_000
+        if not self._format.shows_milliseconds:
+            millis -= millis % 1000
+        written_for, now = self._latest
+        if written_for != millis:
+            now = self._format.format(millis)
+            self._latest = (millis, now)
         doc.metadata.put(self.to_field or IMPORTED_DATE, [now], self.on_set)
 
 

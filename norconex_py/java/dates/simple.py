@@ -68,6 +68,7 @@ class SimpleDateFormat:
                 raise bad_pattern(self.pattern, f"{letter} is not a pattern letter (quote plain text, as in 'T')")
             if letter == "X" and width > 3:
                 raise bad_pattern(self.pattern, "X can stand at most three times in a row")
+        self.shows_milliseconds = not self._tokens or any(field.letter == "S" for field in fields)
         self._month_alone = len(fields) == 1
         self._rare_letters = any(field.letter in "YwWDF" for field in fields)
         following = [*self._tokens[1:], ""]

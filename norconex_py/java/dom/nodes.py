@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin
 
-from norconex_py.java.dom import printer, quick_text, text
+from norconex_py.java.dom import printer, quick_text, quirks, text
 from norconex_py.java.dom.kinds import HOLDS_DATA, Comment, Data, Declaration
 from norconex_py.java.strings import trim
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _CLASS_NAME = re.compile(r"\S+", re.ASCII)
 _NEEDS_ESCAPE = re.compile(r"[^\w-]")
+_TEMPLATE = re.compile("<[tT][eE][mM]")
 _ESSENTIAL = ("html", "head", "body")
 
 
@@ -129,7 +130,7 @@ class Element:
     def text(self) -> str:
         """All the text, with white space folded."""
         if self._source is not None and not self.document.altered:
-            quick = quick_text.of(self._source, self.document.legacy)
+            quick = quick_text.of(self._source, self.document.legacy, lambda: bool(self.document.lost_newlines))
             if quick is not None:
                 return quick
         return text.folded(self)
@@ -206,7 +207,7 @@ class Family:
 class Document(Element):
     """The root of a tree. `legacy` asks for the text and layout of JSoup 1.10 (Norconex 2.x) in place of 1.15."""
 
-    def __init__(self, url: str, legacy: bool, lexbor: LexborHTMLParser | None = None) -> None:
+    def __init__(self, url: str, legacy: bool, lexbor: LexborHTMLParser | None = None, markup: str = "") -> None:
         root = lexbor.root if lexbor is not None else None
         super().__init__("#root", {}, None, root.parent if root is not None else None)
         self.document = self
@@ -214,7 +215,7 @@ class Document(Element):
         self.legacy = legacy
         self.is_xml = lexbor is None
         self.lexbor = lexbor
-        self.self_closed: set[str] = set()
+        self._markup = markup
         self.altered = False
         """Whether the tree no longer stands for the markup that it was made from."""
         self._removed: list[LexborNode] = []
@@ -232,6 +233,20 @@ class Document(Element):
         """How many elements have each id."""
         return Counter(element.get("id") for element in self.candidates("[id]"))
 
+    @cached_property
+    def self_closed(self) -> set[str]:
+        """The tags, other than HTML's own, that were written as in `<path/>`."""
+        return quirks.self_closed_tags(self._markup)
+
+    @cached_property
+    def lost_newlines(self) -> set[int]:
+        """The nodes whose opening line break lexbor dropped, and JSoup 1.10 keeps."""
+        opens_with_one = quirks.opening_newlines(self._markup) if self.legacy else []
+        nodes = self.lexbor.css("pre, textarea") if self.lexbor and any(opens_with_one) else []
+        if len(nodes) != len(opens_with_one):
+            return set()
+        return {node.mem_id for node, lost in zip(nodes, opens_with_one, strict=True) if lost}
+
     @property
     def searchable(self) -> bool:
         """Whether lexbor sees all of the tree. It does not look inside templates."""
@@ -239,6 +254,8 @@ class Document(Element):
 
     @cached_property
     def _has_templates(self) -> bool:
+        if self._markup and not _TEMPLATE.search(self._markup):  # Quicker than a search of the tree.
+            return False
         return self.lexbor is not None and self.lexbor.css_first("template") is not None
 
     def candidates(self, css: str | None) -> Iterator[Element]:
@@ -281,9 +298,13 @@ class Document(Element):
                 children.append(self.view(node, parent))
             elif node.is_comment_node:
                 children.append(Comment((node.html or "")[4:-3]))
+            elif (markup := node.html or "").startswith("<?"):
+                children.append(Comment(markup[1:-1]))
             else:
-                children.append(Declaration((node.html or "").replace("<!DOCTYPE", "<!doctype")))
+                children.append(Declaration(markup.replace("<!DOCTYPE", "<!doctype")))
             node = node.next
+        if parent.name in ("pre", "textarea") and source is not None and source.mem_id in self.lost_newlines:
+            children.insert(0, "\n")
         return children
 
     def view(self, node: LexborNode, parent: Element | None = None) -> Element:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import re
 from collections import Counter
+from collections.abc import Callable
 from html.entities import html5
 from typing import TYPE_CHECKING
 
@@ -34,19 +35,32 @@ _MARKUP = re.compile(
 _ENTITY = re.compile(r"&(?:#[0-9]{1,10}+;?|#[xX][0-9a-fA-F]{1,8}+;?|([A-Za-z]++[0-9]*+)(;?))")
 
 
-def parse(markup: str, parser: str | None = "html", url: str = "", *, legacy: bool = False) -> Document:
-    """Parses a page or a fragment. Any parser but "xml" is the HTML one, which adds the elements that HTML implies."""
+def parse(
+    markup: str,
+    parser: str | None = "html",
+    url: str = "",
+    *,
+    legacy: bool = False,
+    within_limits: Callable[[str], str] = str,
+) -> Document:
+    """Parses a page or a fragment. Any parser but "xml" is the HTML one, which adds the elements that HTML implies.
+
+    `within_limits` may rewrite HTML that would cost the parser too much.
+    """
     markup = markup.removeprefix("\ufeff")
     if parser is not None and parser.lower() == "xml":
         return _XmlBuilder(Document(url, legacy)).build(markup)
     from selectolax.lexbor import LexborHTMLParser
 
-    return wrap(LexborHTMLParser(as_jsoup_reads(markup)), url, legacy=legacy)
+    return wrap(LexborHTMLParser(within_limits(as_jsoup_reads(markup))), url, legacy=legacy, markup=markup)
 
 
-def wrap(parsed: LexborHTMLParser, url: str = "", *, legacy: bool = False) -> Document:
-    """A view of a page that is already parsed. Removing elements from the view leaves `parsed` as it is."""
-    return Document(url, legacy, parsed)
+def wrap(parsed: LexborHTMLParser, url: str = "", *, legacy: bool = False, markup: str = "") -> Document:
+    """A view of a page that is already parsed. Removing elements from the view leaves `parsed` as it is.
+
+    With its `markup`, details that lexbor does not keep are written out as JSoup does.
+    """
+    return Document(url, legacy, parsed, markup)
 
 
 class _XmlBuilder:

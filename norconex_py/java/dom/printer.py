@@ -60,7 +60,9 @@ class _Printer:
         """Writes a start tag, and tells whether an end tag is due."""
         attributes = "".join(self._attribute(name, value) for name, value in element.attributes.items())
         alone = not element.children and (element.name in VOID or element.tag in self.document.self_closed)
-        self.parts.append(f"<{element.tag}{attributes}{' />' if alone and self.xml else '>'}")
+        self.parts.append(
+            f"<{element.tag}{attributes}{' />' if alone and (self.xml or element.name not in VOID) else '>'}"
+        )
         return not alone
 
     def close(self, element: Element, level: int) -> None:
@@ -69,6 +71,7 @@ class _Printer:
         self.parts.append(f"</{element.tag}>")
 
     def _attribute(self, name: str, value: str | None) -> str:
+        name = name if self.xml else name.lower()  # Lexbor restores SVG's spellings, such as `viewBox`.
         if not self.xml and (value is None or (name in BOOLEAN_ATTRIBUTES and value.lower() in ("", name))):
             return " " + name
         value = self._escape(value or "").replace('"', "&quot;")

@@ -6,6 +6,7 @@ Such markup is regular: `<` and `>` occur only in tags, comments and raw text, a
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from norconex_py.java.dom.kinds import BLOCK, PREFORMATTED
@@ -25,7 +26,7 @@ _LEGACY_BREAK = re.compile(rf"<(?:br|{_BLOCKS})(?: [^>]*+)?>")
 _TAG = re.compile(r"<[^>]*+>")
 
 
-def of(node: LexborNode, legacy: bool) -> str | None:
+def of(node: LexborNode, legacy: bool, lost_newlines: Callable[[], bool]) -> str | None:
     """What `text.folded` gives, or None where only a walk can tell."""
     above = node.parent
     for _ in range(PREFORMATTED_LEVELS):
@@ -37,7 +38,7 @@ def of(node: LexborNode, legacy: bool) -> str | None:
     markup = node.html or ""
     if not _SPECIAL.search(markup):
         return trim(_flowing(markup, legacy))
-    if _IRREGULAR.search(markup):
+    if _IRREGULAR.search(markup) or (legacy and ("<pre" in markup or "<textarea" in markup) and lost_newlines()):
         return None
     first, *rest = _PREFORMATTED.split(_HIDDEN.sub(lambda found: "<hr><i>" if found[1] else "<i>", markup))
     text = _flowing(first, legacy)

@@ -3,7 +3,7 @@
 import html
 import re
 
-from norconex_py.java.dom.kinds import VOID
+from norconex_py.java.dom.kinds import BLOCK, UNINDENTED, VOID
 
 _FLAGS = re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII
 _INSIDE_TAG = r"""(?:[^<>"'/]++|"[^"<]*+"|'[^'<]*+'|/(?!>))*+"""
@@ -21,15 +21,28 @@ _QUIRK = re.compile(
 )
 _HEAD = re.compile(r"<head[\s>]", _FLAGS)
 _FOR_HEAD = re.compile(r"<!--.*?(?:-->|\Z)|<(?:link|meta)\b[^<>]*+>|<style\b.*?(?:</style>|\Z)", _FLAGS)
+_SELF_CLOSED_TAG = re.compile(rf"""<([a-z][\w:.-]*+)(?:\s{_INSIDE_TAG}(?<=[\s"']))?/>""", _FLAGS)
+_PREFORMATTED = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|(script|style)\b.*?(?:</\1|\Z)|(pre|textarea)(?:\s[^<>]*+)?>([\r\n])?)", _FLAGS
+)
 _SELF_CLOSING = re.compile("/>")  # Quicker than `str.split`, as ">" is so common.
 
 
 def _may_have_quirks(markup: str) -> bool:
     """A look that is much quicker than the rewrite, and that clears most pages."""
     for before in _SELF_CLOSING.split(markup)[:-1]:
-        if before.rpartition("<")[2].partition(" ")[0] not in VOID:
+        if before[before.rfind("<") + 1 :].partition(" ")[0] not in VOID:
             return True
     return "<![CDATA[" in markup or "<noscript" in markup or "<NOSCRIPT" in markup
+
+
+def self_closed_tags(markup: str) -> set[str]:
+    return {tag.lower() for tag in _SELF_CLOSED_TAG.findall(markup)} - BLOCK - UNINDENTED
+
+
+def opening_newlines(markup: str) -> list[bool]:
+    """For each `<pre>` and `<textarea>`, whether it begins with a line break."""
+    return [bool(found[3]) for found in _PREFORMATTED.finditer(markup) if found[2]]
 
 
 def as_jsoup_reads(markup: str) -> str:

@@ -2,6 +2,7 @@ import base64
 import gzip
 import io
 import struct
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from email.message import EmailMessage
@@ -17,7 +18,7 @@ from PIL import Image
 
 from norconex_py.importer import media_types as types
 from norconex_py.model.body import Body
-from tests.support.documents import compound, failure, import_all, imported, pdf, words, zipped
+from tests.support.documents import compound, factory, failure, import_all, imported, pdf, words, zipped
 
 LOCKED = "it is protected by a password"
 
@@ -321,3 +322,9 @@ def test_damage_costs_one_document_and_leaves_a_reason(sample, place, noise, cut
     at = int(place * len(sample))
     (result,) = import_all(sample[:at] + noise + (b"" if cut else sample[at + len(noise) :]))
     assert result.document.parsed or (result.refusal.state == "FAILED" and result.refusal.reason)
+
+
+def test_a_split_member_has_its_time():
+    archive = zipped([(zipfile.ZipInfo("a.txt", (2021, 3, 4, 5, 6, 8)), "a")])
+    _, member = import_all(archive, None, factory("<embedded><splitContentTypes>.*</splitContentTypes></embedded>"))
+    assert member.document.metadata.get("Last-Modified") == ["2021-03-04T05:06:08Z"]

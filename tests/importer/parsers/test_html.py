@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from norconex_py.model.body import Body
+from norconex_py.model.document import Document
 from norconex_py.model.nesting import MAX_DEPTH, within_depth
 from tests.support.documents import URL, imported, words
 
@@ -98,3 +100,38 @@ def test_nesting_is_bounded_only_where_it_is_absurd():
 def test_every_block_keeps_its_word(blocks):
     page = "<body>" + "".join(f"<{tag}>{escape(word)}</{tag}>" for tag, word in blocks)
     assert imported(page, HTML).text.split() == [word for _, word in blocks]
+
+
+def test_white_space_between_items_and_cells_is_dropped():
+    page = "<ul>\n <li>a</li>\n <li>b</li>\n</ul>\n<table>\n<tr>\n<td>a</td>\n</tr>\n</table>"
+    assert imported(page, HTML).text == "\ta\n\tb\n\n\n\ta\n\n"
+
+
+def test_cdata_is_text_except_in_scripts():
+    page = "a<![CDATA[ b <i>c</i> &amp; ]]>d<script>//<![CDATA[\n</script>e"
+    assert imported(page, HTML).text == "a b <i>c</i> &amp; de"
+
+
+@pytest.mark.parametrize(("typed", "value"), [("a\n\tb", "a  b"), ("a&#10;b", "a\nb")])
+def test_a_typed_line_break_in_a_meta_tag_is_a_space(typed, value):
+    assert imported(f'<meta name="description" content="{typed}">', HTML).metadata.get("description") == [value]
+
+
+def test_lang_gives_no_field_in_2x():
+    assert "Content-Language" not in imported('<html lang="fr">a', HTML, generation=2).metadata
+
+
+def test_a_transformer_does_not_change_the_reported_charset():
+    strip = '<handler class="StripAfterTransformer"><stripAfterMatcher>é</stripAfterMatcher></handler>'
+    declared = {"Content-Type": ["text/html; charset=ISO-8859-1"]}
+    config = f"<preParseHandlers>{strip}</preParseHandlers>"
+    doc = imported("<p>café noir".encode("latin-1"), HTML, config, charset="ISO-8859-1", fields=declared)
+    assert (words(doc), doc.metadata.get("Content-Type")) == ("café", ["text/html; charset=ISO-8859-1"])
+
+
+def test_unclosed_fonts_do_not_multiply():
+    page = "".join(f"<p><font size={number}>{number}" for number in range(1500)) + "<b class=closed>x</b>"
+    doc = Document(URL, Body(page.encode()))
+    assert len(doc.html.css("font")) < 1500 * 40
+    assert doc.html.css_first("b.closed")
+    assert words(imported(page, HTML)) == " ".join(map(str, range(1500))) + "x"

@@ -43,6 +43,11 @@ def test_a_constant_may_be_empty_but_not_absent():
     assert tag('<Constant><constant name="a"></constant><constant name="b"/></Constant>') == {"a": ""}
 
 
+def test_2x_constants_skip_empty_values_and_respell_what_they_replace():
+    xml = '<Constant onConflict="replace"><constant name="a"></constant><constant name="B">new</constant></Constant>'
+    assert tag2(xml, b="old") == {"B": "new"}
+
+
 def test_uuid():
     first, second = tag("<UUID/>")["document.uuid"], tag('<UUID toField="a" onSet="replace"/>', a="old")["a"]
     assert uuid.UUID(first).version == uuid.UUID(second).version == 4

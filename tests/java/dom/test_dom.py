@@ -303,3 +303,20 @@ def test_any_text_is_xml_that_keeps_its_elements_when_written(markup):
     tree = dom.parse(markup, "xml")
     again = dom.parse(tree.outer_html(), "xml")
     assert [element.tag for element in again.walk()] == [element.tag for element in tree.walk()]
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_inline_svg_is_written_as_jsoup_does(legacy):
+    tree = dom.parse('<svg viewBox="0 0 1 1"><path d="M0"/><g></g></svg>', legacy=legacy)
+    written = "".join(extract("outerHtml", tree, "svg")).replace("\n ", "")
+    assert written == '<svg viewbox="0 0 1 1"><path d="M0" /><g></g>\n</svg>'
+
+
+def test_old_jsoup_keeps_the_line_break_that_opens_a_pre():
+    tree = dom.parse("<div>a<pre>\nb</pre><pre>c</pre></div>", legacy=True)
+    assert extract("outerHtml", tree, "pre") == ["<pre>\nb</pre>", "<pre>c</pre>"]
+    assert extract("text", tree, "div") == ["a \nb c"]
+
+
+def test_a_processing_instruction_in_html_is_a_comment():
+    assert extract("html", dom.parse("<p>a<?php b ?>"), "p") == ["a<!--?php b ?-->"]

@@ -66,6 +66,9 @@ def _regex_to_matcher(node: Node, edit: Edit, tag: str, *, ignore_case: bool = F
 
 @rewrites(TAGGER + "ConstantTagger", accepts="@onConflict")
 def constant(node: Node, edit: Edit) -> None:
+    for constant in node.find_all("constant"):
+        if edit.generation == 2 and not constant.text:
+            constant.text = None
     word = edit.take_attribute(node, "onConflict", '"onSet"')
     if word and word.lower() not in _ON_CONFLICT:
         edit.error(node, f'"{word}" is not a value of "onConflict".', "Use add, replace or noop.")
