@@ -13,6 +13,8 @@ from norconex_py.model.filters import OnMatch
 from norconex_py.model.matching import TextMatcher
 from norconex_py.model.metadata import Metadata
 from norconex_py.model.secrets import Secret
+from norconex_py.traps.collection import GlobalCrawlerTraps
+from norconex_py.traps.resources import TrapResource
 from norconex_py.model.slots import Crawl, EventListener
 from norconex_py.model.unwritten import unwritten
 
@@ -29,6 +31,7 @@ __all__ = [
     "EventListener",
     "Filter",
     "Handler",
+    "GlobalCrawlerTraps",
     "Metadata",
     "OnMatch",
     "Operation",
@@ -38,6 +41,7 @@ __all__ = [
     "TargetError",
     "TargetUnavailableError",
     "TextMatcher",
+    "TrapResource",
     "UserError",
     "attribute",
     "element",

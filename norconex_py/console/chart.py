@@ -11,7 +11,7 @@ from norconex_py.store.runs import Run
 SERIES = ("good", "rejected", "failed")
 _FEWEST_BARS, _MOST_BARS = 40, 80
 _STEPS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
-_FAILED = (State.ERROR, State.BAD_STATUS, State.NOT_FOUND, State.FAILED)
+ERRORS = (State.ERROR, State.BAD_STATUS, State.FAILED)
 
 
 class Chart(NamedTuple):
@@ -39,6 +39,6 @@ def chart_of(db: Database, run: Run, *, running: bool) -> Chart:
     # A cast to a whole number cuts in SQLite and rounds in PostgreSQL.
     sql = f"SELECT ROUND((decided_at - ?) / {step} - 0.5), state, COUNT(*) {decided} GROUP BY 1, 2"
     for number, state, count in db.query(sql, (run.started_at, *since)):
-        series = "good" if State(state).good else "failed" if state in _FAILED else "rejected"
+        series = "good" if State(state).good else "failed" if state in ERRORS else "rejected"
         bars[min(max(int(number), 0), len(bars) - 1)][series] += count
     return Chart(run.started_at, step, bars, _round_up(max(sum(bar.values()) for bar in bars)))

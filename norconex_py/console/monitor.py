@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from norconex_py.console.chart import Chart, chart_of
+from norconex_py.console.chart import ERRORS, Chart, chart_of
 from norconex_py.console.rationed import Rationed
 from norconex_py.engine.status import Phase, Status, status
 from norconex_py.engine.workspace import Workspace
@@ -21,7 +21,6 @@ from norconex_py.traps.suggestions import Suggestion, suggest
 from norconex_py.traps.watch import TrapWatch
 
 MOST_FAILURES = 50
-_ERRORS = (State.ERROR, State.BAD_STATUS, State.FAILED)
 
 
 class Target(NamedTuple):
@@ -72,7 +71,7 @@ class Picture:
 
     @property
     def errors(self) -> int:
-        return sum(self.status.states.get(state, 0) for state in _ERRORS)
+        return sum(self.status.states.get(state, 0) for state in ERRORS)
 
     @property
     def rejections(self) -> list[Group]:

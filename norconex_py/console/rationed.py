@@ -1,13 +1,13 @@
 """Keeps what is costly to work out from taking more than a small share of the time."""
 
 import threading
-import time
 from collections.abc import Callable
+from time import monotonic
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_REST_PER_SECOND_OF_WORK = 20
+_REST_PER_SECOND_OF_WORK = 10
 
 
 class Rationed(Generic[T]):
@@ -19,12 +19,12 @@ class Rationed(Generic[T]):
     def get(self, key: object, work: Callable[[], T], fresh_for: float) -> T:
         """A new `key` is worked out at once. Otherwise the last result serves, the longer the more it cost."""
         kept = self._kept
-        if kept and kept[0] == key and (time.monotonic() < self._due or self._lock.locked()):
+        if kept and kept[0] == key and (monotonic() < self._due or self._lock.locked()):
             return kept[1]
         with self._lock:
             if self._kept is kept or self._kept is None or self._kept[0] != key:
-                began = time.monotonic()
+                began = monotonic()
                 self._kept = key, work()
-                ended = time.monotonic()
+                ended = monotonic()
                 self._due = ended + max(fresh_for, (ended - began) * _REST_PER_SECOND_OF_WORK)
             return self._kept[1]

@@ -67,7 +67,12 @@ def most_repeated(url: str) -> tuple[str, int]:
     return counts.most_common(1)[0] if counts else ("", 0)
 
 
-def repeating_pattern(url: str, segments: list[str]) -> str:
-    """For URLs of this one's site in which one of the segments stands three times."""
-    skip = "(?:/[^/?]*)*?"
-    return rf"{escape(_parts(url)[0])}{skip}/({'|'.join(map(escape, segments))}){skip}/\1{skip}/\1(?:[/?].*)?"
+def root_of(url: str) -> str:
+    return _parts(url)[0]
+
+
+def repeating_pattern(root: str, segments: list[str]) -> str:
+    """For URLs under this root in which one of the segments stands three times."""
+    gap, names = "(/[^?]*)?", "|".join(map(escape, segments))
+    thrice = f"({gap}/{names}){{3}}" if len(segments) == 1 else rf"{gap}/({names})({gap}/\2){{2}}"
+    return f"{escape(root)}{thrice}([/?].*)?"

@@ -1,7 +1,6 @@
 """Points out likely traps among the URLs of a crawler's latest run. It blocks nothing."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -24,6 +23,7 @@ _FIRST_LIKELY_YEAR = 1990
 _CONTENTS_SAMPLED = 200
 _COPIES_OF_EACH = 5
 _REPEATS = 4
+_MOST_SEGMENTS = 20
 _EXAMPLES = 3
 _ROWS = 5000
 _UNFINISHED = ("QUEUED", "DEFERRED", "TOO_DEEP")
@@ -49,7 +49,6 @@ class Suggestion:
 
 class _Seen(NamedTuple):
     url: str
-    site: str
     depth: int
     referrer: str | None
     state: str
@@ -66,6 +65,8 @@ class _Shape:
     deepest: int = 0
     urls: int = 0
     unfinished: bool = False
+    self_links: int = 0
+    """How many of its URLs were first found on its own pages."""
     leads_elsewhere: int = 0
     """How many URLs that are no dates were first found on its pages."""
     dated: int = 0
@@ -89,14 +90,16 @@ class _Shape:
         """A manual or a catalogue grows too. But its pages differ, bear no dates, and end or lead to others."""
         if self.urls < _FEWEST_URLS:
             return None
-        chain = self.deepest - self.shallowest
+        is_named = shapes.names_a_calendar(self.first)
+        # A catalogue's items lie ever deeper too, but do not lead to each other. A calendar's days need not.
+        chain = min(self.deepest - self.shallowest, self.urls if is_named else self.self_links)
         grows_in_vain = self.unfinished and self.leads_elsewhere * 10 < self.urls
         years = self.years if self.dated * 10 >= self.urls * 9 else None
         if years and chain >= 3 and years[1] > date.today().year + _YEARS_PLANNED_AHEAD:
             return "calendar", f"Its dates lead from one to the next, as far as the year {years[1]}."
         if years and chain >= 3 and grows_in_vain and years[0] < _FIRST_LIKELY_YEAR:
             return "calendar", f"Its dates lead from one to the next, back to the year {years[0]}."
-        if grows_in_vain and chain >= _CALENDAR_CHAIN and (years or shapes.names_a_calendar(self.first)):
+        if grows_in_vain and chain >= _CALENDAR_CHAIN and (years or is_named):
             return "calendar", f"Its dates lead from one to the next for {chain:,} links, and to hardly anything else."
         distinct = len(set(self.contents))
         if len(self.contents) >= max(_FEWEST_URLS, distinct * _COPIES_OF_EACH):
@@ -107,16 +110,9 @@ class _Shape:
         return None
 
 
-@dataclass(slots=True)
-class _Loop:
-    first: str
-    most: int = 0
-    segments: Counter[str] = field(default_factory=Counter)
-
-
 def _seen(store: CrawlStore, run: int) -> Iterator[_Seen]:
     """What the run let in, or found too deep."""
-    sql = f"""SELECT urls.id, url, site, depth, referrer, state, document_checksum,
+    sql = f"""SELECT urls.id, url, depth, referrer, state, document_checksum,
         CASE WHEN stage = 'deduplication' THEN target END, committed_at FROM urls LEFT JOIN pages ON pages.id = urls.id
         WHERE urls.id > ? AND seen = ? AND parent IS NULL AND (run = seen OR state = 'TOO_DEEP')
         AND COALESCE(stage, '') <> '{TRAP}' ORDER BY urls.id LIMIT {_ROWS}"""
@@ -129,14 +125,15 @@ def _seen(store: CrawlStore, run: int) -> Iterator[_Seen]:
 class _Survey:
     def __init__(self) -> None:
         self._shapes: dict[str, _Shape] = {}
-        self._loops: dict[str, _Loop] = {}
+        self._loops: dict[str, dict[str, int]] = {}
+        """For each root, the segments that repeat, and how often at most."""
 
     def add(self, seen: _Seen) -> None:
         segment, repeats = shapes.most_repeated(seen.url)
-        if repeats >= 3:
-            loop = self._loops.setdefault(seen.site, _Loop(seen.url))
-            loop.most = max(loop.most, repeats)
-            loop.segments[segment] += 1
+        if repeats >= _REPEATS:
+            loop = self._loops.setdefault(shapes.root_of(seen.url), {})
+            if segment in loop or len(loop) < _MOST_SEGMENTS:
+                loop[segment] = max(loop.get(segment, 0), repeats)
         pattern, year = shapes.shape_of(seen.url), shapes.year_of(seen.url)
         if pattern not in self._shapes:
             if len(self._shapes) >= MOST_SHAPES:
@@ -144,17 +141,17 @@ class _Survey:
                 self._shapes = dict(largest[MOST_SHAPES // 2 :])
             self._shapes[pattern] = _Shape(seen.url, seen.depth)
         self._shapes[pattern].add(seen, year)
-        source = shapes.shape_of(seen.referrer) if seen.referrer else pattern
+        source = shapes.shape_of(seen.referrer) if seen.referrer else None
         is_a_date = year is not None and shapes.names_a_calendar(seen.url)
-        if source != pattern and source in self._shapes and not is_a_date:
+        if source == pattern:
+            self._shapes[pattern].self_links += 1
+        elif source in self._shapes and not is_a_date:
             self._shapes[source].leads_elsewhere += 1
 
     def suspects(self) -> Iterator[Suggestion]:
-        for loop in self._loops.values():
-            if loop.most >= _REPEATS:
-                segments = [segment for segment, _ in loop.segments.most_common(10)]
-                evidence = f"Its paths keep growing, with the same folder up to {loop.most:,} times."
-                yield Suggestion("repeating path", shapes.repeating_pattern(loop.first, sorted(segments)), evidence)
+        for root, loop in self._loops.items():
+            evidence = f"Its paths keep growing, with the same folder up to {max(loop.values()):,} times."
+            yield Suggestion("repeating path", shapes.repeating_pattern(root, sorted(loop)), evidence)
         for pattern, shape in self._shapes.items():
             if finding := shape.judge():
                 yield Suggestion(finding[0], pattern, finding[1])

@@ -20,7 +20,7 @@ async function refresh() {
   if (!document.hidden) {
     let answered = false;
     try {
-      const response = await fetch(poll);
+      const response = await fetch(poll, { headers: { "X-Poll": "1" } });
       if (response.status === 401) return location.assign("/login");
       answered = response.ok;
       const page = new DOMParser().parseFromString(await response.text(), "text/html");

@@ -1,0 +1,273 @@
+import io
+import re
+import sys
+
+import pytest
+from lxml import html
+
+from norconex_py.cli.main import main
+from norconex_py.console import monitor
+from norconex_py.console.app import create_app
+from norconex_py.console.guard import Guard
+from norconex_py.console.rationed import Rationed
+from norconex_py.model.diagnostics import UserError
+from norconex_py.model.secrets import Secret
+from tests.support.crawling import Job
+from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
+from tests.support.site import Page, links, redirect
+
+TOKEN = "a-token-that-is-long-enough"
+CRAWL = "/crawls/c/site"
+
+
+class Visitor:
+    """Speaks to the application itself, with no socket."""
+
+    def __init__(self, *jobs, guard=None):
+        app = create_app([job.workspace for job in jobs], guard or Guard("127.0.0.1"), 80)
+        app.testing = True
+        self.http = app.test_client()
+
+    def page(self, path, **options):
+        return html.fromstring(self.http.get(path, **options).text)
+
+    def text(self, path, part="main", **options):
+        [found] = self.page(path, **options).xpath(f"//*[@id='{part}']")
+        return " ".join(" ".join(found.itertext()).split())
+
+    def csrf(self, path="/traps"):
+        return self.page(path).xpath("//input[@name='csrf']/@value")[0]
+
+    def post(self, path, **data):
+        return self.http.post(path, data={"csrf": self.csrf(), **data}, follow_redirects=True)
+
+    def list_named(self, title):
+        return self.page("/traps").xpath(f"//a[text()='{title}']/@href")[0]
+
+
+def alert(response):
+    return "".join(html.fromstring(response.text).xpath("//*[@role='alert']/text()"))
+
+
+def test_a_list_is_added_switched_browsed_tested_downloaded_and_deleted(installation):
+    path = installation.write("shop.txt", "# Shop", ".*/basket", ".*a&amp;b")
+    user = Visitor()
+    assert "Added" in user.post("/traps/add", location="shop.txt").text
+    address = user.list_named("shop.txt")
+    assert "2 .*/basket 0 3 .*a&b 0" in user.text(address)
+    assert "a&b" not in user.text(f"{address}?find=basket")
+    assert f"Trapped .*/basket {path}, line 2" in user.text("/traps?url=http://a.org/basket", "test")
+    download = user.http.get(f"{address}/download")
+    assert (download.text, download.headers["Content-Disposition"]) == (
+        path.read_text(),
+        "attachment; filename=shop.txt",
+    )
+    user.post(f"{address}/deactivate")
+    assert "Not trapped" in user.text("/traps?url=http://a.org/basket", "test")
+    user.post(f"{address}/activate")
+    assert installation.traps.get("shop").active
+    user.post(f"{address}/remove")
+    assert user.http.get(address).status_code == 404
+
+
+def test_a_long_list_comes_in_pages(installation):
+    installation.traps.add(installation.write("long.txt", *(f".*/{number}" for number in range(1, 503))))
+    user = Visitor()
+    assert "501 .*/501 0 502 .*/502 0 Previous Page 2 of 2" in user.text(user.list_named("long.txt") + "?page=9")
+
+
+def test_an_upload_is_validated_and_stays_in_its_folder(installation):
+    installation.configure(validation="compiles", console="")
+    user = Visitor()
+    assert "up.txt:2: Bad regular" in alert(user.post("/traps/upload", file=(io.BytesIO(b".*\n*"), "up.txt")))
+    for verb, line in (("Uploaded", ".*a"), ("Replaced", ".*b")):
+        assert verb in user.post("/traps/upload", file=(io.BytesIO(line.encode("utf-16")), "../../up.txt")).text
+    [kept] = installation.folder.parent.rglob("up.txt")
+    assert (kept.parent, kept.read_text()) == (installation.traps.own_lists, ".*b")
+    user.post(user.list_named("up.txt") + "/remove")
+    assert not kept.exists()
+
+
+def test_only_files_in_the_trap_folders_are_added(installation):
+    private = installation.folder / "lists-private"
+    private.mkdir()
+    (private / "notes.txt").write_text("(private")
+    user = Visitor()
+    for typed in (private / "notes.txt", "../lists-private/notes.txt", private.as_uri(), private / "missing"):
+        refused = user.post("/traps/add", location=str(typed))
+        assert refused.status_code == 400
+        assert f"<trapFolder>…</trapFolder> inside <console> in {installation.settings}" in alert(refused)
+    installation.configure(console=f"<trapFolder>{private}</trapFolder>")
+    assert user.post("/traps/add", location=str(private)).status_code == 200
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Making a link needs a privilege there.")
+def test_a_link_does_not_lead_out_of_the_trap_folders(installation):
+    (installation.folder / "notes.txt").write_text("(private")
+    folder = installation.write("sub/a.txt", ".*a").parent
+    user = Visitor()
+    user.post("/traps/add", location="sub")
+    (folder / "link.txt").symlink_to(installation.folder / "notes.txt")
+    assert user.post("/traps/add", location="sub/link.txt").status_code == 400
+    assert user.http.get(user.list_named("sub") + "/download").status_code == 403
+
+
+def test_a_list_from_elsewhere_is_listed_but_not_read(installation):
+    (installation.folder / "notes.txt").write_text("(private\n.*|private")
+    installation.configure('<resource active="false">notes.txt</resource>', validation="compiles")
+    user = Visitor()
+    address = user.list_named("notes.txt")
+    answers = [user.http.get(path) for path in ("/traps?url=x", address, f"{address}/download")]
+    answers.append(user.post(f"{address}/activate"))
+    assert [(each.status_code, "private" in each.text) for each in answers] == [
+        (code, False) for code in (200, 403, 403, 400)
+    ]
+
+
+def test_only_addresses_on_allowed_hosts_are_fetched(installation, serve):
+    other = serve()
+    site = serve({"/t.txt": Page(".*a", headers={"Content-Type": "text/plain"}), "/away": redirect(other.url())})
+    user, allowed = Visitor(), site.origin.removeprefix("http://")
+    assert "<trapHost>127.0.0.1</trapHost>" in alert(user.post("/traps/add", location=site.url("/t.txt")))
+    assert not site.hits
+    installation.configure(console=f"<trapHost>{allowed}</trapHost>")
+    disguised = other.origin + f"\\@{allowed}/", other.url().replace("//", f"//{allowed}@")
+    for address in (other.url(), site.url("/away"), *disguised):
+        assert user.post("/traps/add", location=address).status_code == 400
+    assert not other.hits
+    user.post("/traps/add", location=site.url("/t.txt"))
+    assert user.http.get(user.list_named("t.txt") + "/download").text == ".*a"
+
+
+@pytest.mark.parametrize(
+    ("host", "code"),
+    [("localhost:8780", 200), ("[::1]:80", 200), ("127.0.0.1", 200), ("rebound.test", 400), ("localhost.x.test", 400)],
+)
+def test_the_host_is_checked(installation, host, code):
+    assert Visitor().http.get("/traps", headers={"Host": host}).status_code == code
+
+
+def test_a_change_must_come_from_our_own_page(installation):
+    user, stranger = Visitor(), Visitor()
+    path = user.list_named("calendars") + "/activate"
+    attempts = [
+        user.http.post(path),
+        user.http.post(path, data={"csrf": stranger.csrf()}),
+        user.http.post(path, data={"csrf": user.csrf()}, headers={"Origin": "http://localhost:9"}),
+        user.http.post(path, data={"csrf": user.csrf()}, headers={"Origin": "null"}),
+        user.http.get(path),
+    ]
+    assert [each.status_code for each in attempts] == [403, 403, 403, 403, 405]
+    assert not installation.traps.get("calendars").active
+
+
+@pytest.mark.parametrize(("host", "names"), [("0.0.0.0", []), ("", []), ("127.0.0.1", ["console.test"])])
+def test_beyond_loopback_a_token_is_needed(host, names):
+    with pytest.raises(UserError, match="needs a token"):
+        Guard(host, None, names)
+
+
+def test_the_token_guards_every_page(installation):
+    user = Visitor(guard=Guard("0.0.0.0", Secret(TOKEN), ["console.test"]))
+    for path in ("/", "/traps", "/metrics", "/explain?url=x"):
+        assert user.http.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
+        assert user.http.get(path, headers={"Accept": "text/html"}).location == "/login"
+    bearer = {"Authorization": f"Bearer {TOKEN}"}
+    for host, code in (("console.test", 200), ("192.0.2.1:8780", 200), ("other.test", 400)):
+        assert user.http.get("/metrics", headers={**bearer, "Host": host}).status_code == code
+    for token, code in (("é", 401), (TOKEN, 200)):
+        user.http.post("/login", data={"csrf": user.csrf("/login"), "token": token})
+        assert user.http.get("/traps").status_code == code
+
+
+def test_the_command_explains_why_it_cannot_start(installation, serve, tmp_path, capsys):
+    (tmp_path / "token").write_text("short\n")
+    assert main(["console", "--token-file", str(tmp_path / "token")]) == 1
+    assert main(["console", "--port", str(serve().server_port)]) == 1
+    assert re.search(r"(?s)at least 16 characters.*Cannot listen", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_crawl_is_shown_and_measured(installation, serve, tmp_path, request, database):
+    store = ""
+    if database == "postgresql":
+        url = request.getfixturevalue("postgres_url")
+        source = f'<property name="jdbcUrl">jdbc:{url.replace("test@", "")}?user=test</property>'
+        store = f'<dataStoreEngine class="JdbcDataStoreEngine"><datasource>{source}</datasource></dataStoreEngine>'
+    installation.traps.accept(r'.*/print/\d"?')
+    site = serve(
+        {"/": links("/print/1", "/print/2", "/gone"), "/hook": Page("no room", 400, {"Content-Type": "text/plain"})}
+    )
+    hook = f'<committer class="WebhookCommitter"><url>{site.url("/hook")}</url></committer>'
+    job = Job(tmp_path, site, f'<delay default="20"/>{store}', committers=hook)
+    user = Visitor(job)
+    assert "Not run yet" in user.text("/")
+    job.run()
+    job.run()
+    assert "Queued 0 Documents 1 Trapped 2 Errors 0 Failed commits 1" in user.text(CRAWL, "progress")
+    bars = " ".join(user.page(CRAWL).xpath("//svg//title/text()"))
+    assert [sum(map(int, re.findall(rf"(\d+) {series}", bars))) for series in ("good", "rejected")] == [1, 3]
+    assert f"{site.origin} 0.02 s 0 1 4" in user.text(CRAWL, "sites")
+    assert f':1: .*/print/\\d"? {site.url("/print/1")} Rejected 2' in user.text(CRAWL, "rejections")
+    assert "no room" in user.text(CRAWL, "commits")
+    assert re.search("#2 .* Completed .* #1 .* Completed", user.text(CRAWL, "runs"))
+    assert "Active 1 2" in user.text("/traps", "lists")
+    assert "Nothing looks like a trap" in user.text("/traps/suggestions")
+    metrics = user.http.get("/metrics").text.splitlines()
+    assert 'norconex_urls{collector="c",crawler="site",state="REJECTED"} 2' in metrics
+    assert any(line.endswith(r':1: .*/print/\\d\"?"} 2') for line in metrics)
+    sample = r'norconex_\w+\{(\w+="([^"\\]|\\.)*",?)+\} [\d.]+|# (HELP|TYPE) .*'
+    assert [line for line in metrics if not re.fullmatch(sample, line)] == []
+
+
+def test_crawled_text_is_text_and_secrets_are_masked(installation, serve, tmp_path):
+    markup = "<img/src=x/onerror=alert>"
+    Secret("swordfish-of-the-console")
+    installation.traps.accept(f".*/trap.*|{markup}")
+    site = serve({"/": links("/trap?key=swordfish-of-the-console")})
+    job = Job(tmp_path, site)
+    job.run()
+    user = Visitor(job)
+    for path in (CRAWL, f"/explain?url={site.url('/trap')}{markup}", f"/traps?url={markup}"):
+        assert markup in user.text(path)
+        assert not user.page(path).xpath("//main//img")
+        assert "swordfish" not in user.http.get(path).text
+        assert "default-src 'none'" in user.http.get(path).headers["Content-Security-Policy"]
+
+
+def test_a_damaged_store_costs_only_its_own_card(installation, serve, tmp_path):
+    job = Job(tmp_path, serve({"/": "Hi"}))
+    job.run()
+    next(tmp_path.rglob("store.sqlite")).write_bytes(b"no database" * 100)
+    user = Visitor(job)
+    assert "is damaged" in user.text("/")
+    assert [user.http.get(path).status_code for path in (CRAWL, "/traps", "/traps/suggestions")] == [200] * 3
+    assert 'norconex_store_readable{collector="c",crawler="site"} 0' in user.http.get("/metrics").text
+
+
+def test_polling_does_not_count_the_store_again(installation, serve, tmp_path, monkeypatch):
+    job, counts, count = Job(tmp_path, serve({"/": "Hi"})), [], monitor.status
+    monkeypatch.setattr(monitor, "status", lambda workspace: counts.append(1) or count(workspace))
+    monkeypatch.setattr("norconex_py.console.rationed.monotonic", lambda: 0)
+    job.run()
+    user = Visitor(job)
+    for path in ("/", CRAWL, CRAWL, "/metrics"):
+        user.http.get(path)
+    assert len(counts) == 1
+    job.run()
+    assert "run 2" in user.text("/")
+    assert len(counts) == 2
+
+
+def test_costly_work_is_repeated_less_often(monkeypatch):
+    clock, rationed = [0], Rationed()
+    monkeypatch.setattr("norconex_py.console.rationed.monotonic", lambda: clock[0])
+
+    def work():
+        clock[0] += 3
+        return clock[0]
+
+    results = []
+    for clock[0] in (0, 10, 32, 34):
+        results.append(rationed.get("key", work, 1))
+    assert results == [3, 3, 3, 37]

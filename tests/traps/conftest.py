@@ -1,0 +1,1 @@
+from tests.support.traps import installation  # noqa: F401
