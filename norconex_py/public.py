@@ -13,10 +13,10 @@ from norconex_py.model.filters import OnMatch
 from norconex_py.model.matching import TextMatcher
 from norconex_py.model.metadata import Metadata
 from norconex_py.model.secrets import Secret
-from norconex_py.traps.collection import GlobalCrawlerTraps
-from norconex_py.traps.resources import TrapResource
 from norconex_py.model.slots import Crawl, EventListener
 from norconex_py.model.unwritten import unwritten
+from norconex_py.traps.collection import GlobalCrawlerTraps
+from norconex_py.traps.resources import TrapResource
 
 __all__ = [
     "BaseCommitter",
@@ -30,8 +30,8 @@ __all__ = [
     "Event",
     "EventListener",
     "Filter",
-    "Handler",
     "GlobalCrawlerTraps",
+    "Handler",
     "Metadata",
     "OnMatch",
     "Operation",

@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import waitress
+    from waitress.server import create_server
 
     from norconex_py.console.app import MAX_REQUEST_BYTES, create_app
     from norconex_py.console.guard import TOKEN_VARIABLE, Guard
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     with _listen(host, args.port) as listener:
         port = listener.getsockname()[1]
         # The application's own limit comes first, as it explains itself.
-        server = waitress.create_server(
+        server = create_server(
             create_app(workspaces, guard, port),
             sockets=[listener],
             threads=_THREADS,

@@ -15,7 +15,7 @@ from norconex_py.traps import reports
 from norconex_py.traps.collection import GlobalCrawlerTraps
 from norconex_py.traps.resources import TrapResource
 from norconex_py.traps.storage import TrapError
-from norconex_py.traps.suggestions import suggest
+from norconex_py.traps.suggestions import Suggestion, suggest
 from norconex_py.traps.watch import TrapWatch
 
 _DONE = {"remove": "Removed", "activate": "Activated", "deactivate": "Deactivated"}
@@ -129,7 +129,7 @@ def _test(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
 
 
 def _suggest(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
-    found = {}
+    found: dict[str, Suggestion] = {}
     for workspace in load_workspaces(args):
         if not workspace.has_store:
             _warn(f'Crawler "{workspace.crawler.id}" has not run yet.')

@@ -33,7 +33,8 @@ def _as_shown(value: object) -> object:
 def duration(seconds: float) -> str:
     if seconds < 10:
         return f"{seconds:.2g} s"
-    rest, parts = round(seconds), []
+    rest = round(seconds)
+    parts: list[str] = []
     for size, unit in _UNITS:
         count, rest = divmod(rest, size)
         if count or parts:
