@@ -99,6 +99,16 @@ def test_fields(tmp_path, serve):
     ]
 
 
+def test_feeds_and_refreshes_lead_on(tmp_path, serve):
+    home = """<link rel="alternate" href="/feed"><meta http-equiv="Refresh" content="0; url=/next">
+      <form action="/f">x</form>"""
+    site = serve({"/": home})
+    feed = f"<rss><channel><item><link>{site.url('/item')}</link></item></channel></rss>"
+    site.pages["/feed"] = Page(feed, headers={"Content-Type": "application/rss+xml"})
+    NutchJob(tmp_path, site, {"parser.html.form.use_action": "true"}).crawl()
+    assert site.requested == ["/", "/f", "/feed", "/item", "/next"]
+
+
 def test_content_limits(tmp_path, serve):
     site = serve(
         {
@@ -263,3 +273,30 @@ def test_a_proxy_with_exceptions(tmp_path, serve):
         job = NutchJob(tmp_path, far, properties, seeds=f"{far.url()}\n{near.url()}")
         assert job.crawl().upserts == ["/", near.url()]
     assert {url for _, url in proxy.seen} == {far.url(), far.url("/robots.txt")}
+
+
+def test_pages_that_leave_the_index_though_nutch_would_keep_them(tmp_path, serve):
+    paths = ["/failing", "/filtered", "/grown", "/header", "/meta"]
+    site = serve({"/": links(*paths), **{path: path for path in paths}})
+    job = NutchJob(tmp_path, site, {"http.content.limit": 500}, plugins="urlfilter-regex")
+    assert job.crawl().upserts == ["/", *paths]
+    job.properties["urlfilter.regex.rules"] = "-filtered\n+."
+    site.pages["/failing"], site.pages["/grown"] = Page(status=500), "x" * 501
+    site.pages["/header"] = Page("Text", headers={"X-Robots-Tag": "noindex"})
+    site.pages["/meta"] = '<meta name="robots" content="noindex">'
+    job.age(31 * DAY)
+    assert job.crawl().deletes == paths[1:]
+    assert job.crawl().deletes == ["/failing"]
+
+
+def test_a_migrated_folder_goes_on_where_it_was_and_holds_no_secret(tmp_path, serve, monkeypatch):
+    monkeypatch.setenv("BOT_TOKEN", "t0ken-from-outside")
+    site = serve({"/": links("/a"), "/a": "A"})
+    job = NutchJob(tmp_path, site, {"index.static": "key:${env.BOT_TOKEN}"}, plugins="index-static")
+    assert job.crawl("--rounds", "1").upserts == ["/"]
+    native = tmp_path / "native"
+    assert job.cli("migrate", "--seeds", str(tmp_path / "urls"), "--rounds", "1", "-o", str(native)).code == 0
+    assert not any("t0ken-from-outside" in file.read_text("utf-8") for file in native.iterdir())
+    monkeypatch.setattr(NutchJob, "config", native / "config.xml")
+    assert job.main("start").upserts == ["/a"]
+    assert job.fields("/a")["key"] == ["t0ken-from-outside"]

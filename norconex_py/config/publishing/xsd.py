@@ -8,6 +8,7 @@ from typing import Any
 
 from lxml import etree
 
+from norconex_py.config.dialects.nutch.known import DEFAULTS
 from norconex_py.config.dialects.rules import FALSE_WORDS, TRUE_WORDS
 from norconex_py.config.publishing.shapes import ANYTHING, Shape, Shapes
 from norconex_py.config.validation import XS
@@ -61,10 +62,16 @@ def nutch_schema() -> str:
         ("source", str, "Where it came from."),
         ("tag", str, "Comma-separated labels."),
     ):
-        _document(_add(parts, "element", name=name, type=writer.simple_type(kind)), doc)
+        type_name = "propertyName" if name == "name" else writer.simple_type(kind)
+        _document(_add(parts, "element", name=name, type=type_name), doc)
         _add(entry, "attribute", name=name, type=writer.simple_type(kind))
     _document(_add(parts, "element", name="description"), "For the reader.")
     _add(configuration, "anyAttribute", processContents="skip")
+    # Any name is valid, as plugins have their own. Those that we read are listed for editors to complete.
+    union = _add(_add(writer.schema, "simpleType", name="propertyName"), "union", memberTypes="xs:string")
+    known = _add(_add(union, "simpleType"), "restriction", base="xs:token")
+    for name, default in sorted(DEFAULTS.items()):
+        _document(_add(known, "enumeration", value=name), f"By default {default}" if default else "Empty by default")
     return writer.text()
 
 

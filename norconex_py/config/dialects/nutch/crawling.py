@@ -5,12 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 
 from norconex_py.config.dialects.nutch import NutchOptions
-from norconex_py.config.dialects.nutch.folder import MILLISECONDS, MINUTES, SECONDS, Folder, duration_of, put
+from norconex_py.config.dialects.nutch.folder import MILLISECONDS, MINUTES, SECONDS, Folder, duration_of, put, spelled
 from norconex_py.config.dialects.nutch.properties import COMMAND_LINE
 from norconex_py.config.dialects.nutch.url_rules import add_signed_rules
 from norconex_py.config.dialects.rules import Fate
 from norconex_py.discovery.nutch_links import LINK_ATTRIBUTES, MAX_DEPTH_FIELD
-from norconex_py.model.declare import NUTCH, OURS
+from norconex_py.model.declare import HTTP, NUTCH, OURS
 from norconex_py.model.diagnostics import ConfigError
 from norconex_py.model.document import Link
 from norconex_py.model.tree import Node, Source
@@ -86,6 +86,8 @@ def add_limits(conf: Folder, crawler: Node, options: NutchOptions) -> None:
         put(crawler, "rounds", None, COMMAND_LINE, **limits)
     else:
         conf.no_effect("http.redirect.max", "without --rounds, every redirect is followed in the same run.")
+    if rounds in (None, -1):
+        conf.no_effect("generate.max.count", "it limits a round, so it needs --rounds.")
     if limit := conf.duration("fetcher.timelimit.mins", MINUTES, "<maxDuration>"):
         put(crawler, "maxDuration", limit * min(max(rounds or 1, 1), 1000), conf.at("fetcher.timelimit.mins"))
     if conf.number("fetcher.follow.outlinks.depth", "") > 0:
@@ -101,7 +103,10 @@ def add_links(conf: Folder, crawler: Node, plugins: list[str], seeds: list[Seed]
     for name, tag in (("db.max.outlinks.per.page", "maxLinksPerPage"), ("db.max.outlink.length", "maxURLLength")):
         if (limit := conf.number(name, f"<{tag}>")) >= 0:
             put(crawler, tag, limit, conf.at(name))
-    extractor = put(put(crawler, "linkExtractors"), "extractor", class_=OURS + "NutchLinkExtractor")
+    extractors = put(crawler, "linkExtractors")
+    extractor = put(extractors, "extractor", class_=OURS + "NutchLinkExtractor")
+    if "parse-tika" in plugins:
+        put(extractors, "extractor", class_=HTTP + "link.impl.XMLFeedLinkExtractor")
     ignored = set(conf.words("parser.html.outlinks.ignore_tags", "NutchLinkExtractor's <tags>")) - {"form"}
     if not conf.flag("parser.html.form.use_action", "NutchLinkExtractor's <tags>"):
         ignored.add("form")
@@ -109,7 +114,7 @@ def add_links(conf: Folder, crawler: Node, plugins: list[str], seeds: list[Seed]
     put(extractor, "tags", tags, conf.at("parser.html.outlinks.ignore_tags", "parser.html.form.use_action"))
     if "urlmeta" in plugins and (names := conf.words("urlmeta.tags", "NutchLinkExtractor's <inherit>")):
         put(extractor, "inherit", ",".join(names), conf.at("urlmeta.tags"))
-    if not conf.flag("db.update.additions.allowed", "<maxDepth>"):
+    if not conf.flag("db.update.additions.allowed", "nothing: links always add pages"):
         detail = "known pages cannot be kept apart from new ones. To fetch only the seeds, migrate and set <maxDepth>."
         conf.needs_a_person("db.update.additions.allowed", detail)
     if "scoring-depth" not in plugins:
@@ -155,7 +160,7 @@ def add_politeness(conf: Folder, crawler: Node) -> None:
         "robotsTxt",
         None,
         conf.at("http.robots.agents", "http.agent.name"),
-        class_=NUTCH + "protocol.http.api.HttpRobotRulesParser",
+        class_=HTTP + "robot.impl.StandardRobotsTxtProvider",
         agents=",".join(agents) or None,
         allowList=",".join(conf.words("http.robot.rules.allowlist", "<robotsTxt allowList>")) or None,
         allowForbidden=conf.flag("http.robots.403.allow", "<robotsTxt allowForbidden>"),
@@ -211,16 +216,14 @@ def _add_seed_interval(conf: Folder, node: Node, seed: Link, source: Source) -> 
 
 def _make_adaptive(conf: Folder, node: Node, becomes: str) -> None:
     shortest, longest = (conf.duration(f"{_ADAPTIVE}{end}_interval", SECONDS, becomes) for end in ("min", "max"))
-    node.attrs |= put(
-        Node("scratch"),
-        node.tag,
+    node.attrs |= spelled(
         incRate=conf.text(_ADAPTIVE + "inc_rate", becomes),
         decRate=conf.text(_ADAPTIVE + "dec_rate", becomes),
         minInterval=shortest,
         maxInterval=longest,
         syncDelta=conf.flag(_ADAPTIVE + "sync_delta", becomes),
         syncDeltaRate=conf.text(_ADAPTIVE + "sync_delta_rate", becomes),
-    ).attrs
+    )
     path = conf.beside("adaptive-host-specific-intervals.txt")
     for line, source in conf.lines(path) if path else ():
         try:

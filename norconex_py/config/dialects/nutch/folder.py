@@ -27,10 +27,13 @@ _UNITS = (("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000), ("sec
 
 def put(parent: Node, tag: str, text: object = None, at: Source | None = None, /, **attrs: object) -> Node:
     """Append an element, reported `at` that place or else at its parent's. Attributes that are None are left out."""
-    spelled = {name.rstrip("_"): _spelled(value) for name, value in attrs.items() if value is not None}
-    child = parent.add(tag, None if text is None else _spelled(text), **spelled)
+    child = parent.add(tag, None if text is None else _spelled(text), **spelled(**attrs))
     child.source = at or parent.source
     return child
+
+
+def spelled(**attrs: object) -> dict[str, str]:
+    return {name.rstrip("_"): _spelled(value) for name, value in attrs.items() if value is not None}
 
 
 def _spelled(value: object) -> str:
@@ -211,6 +214,8 @@ class Folder:
             return Fate.RENAMED, "its value, wherever it was referred to"
         if why := why_unused(name):
             return Fate.NO_EFFECT, why
+        if name in OLD_NAMES.values() and not self._is_typed(name):
+            return Fate.NO_EFFECT, "it is empty."
         if name in DEFAULTS or name in OLD_NAMES.values():
             return Fate.NO_EFFECT, "the plugin or the setting that would use it is off."
         if not self._properties.in_force[name].value.strip() or self._properties.in_force[name].stock:

@@ -47,7 +47,7 @@ def _add_parsers(conf: Folder, importer: Node, plugins: list[str]) -> None:
         put(put(factory, "embedded", None, conf.at("tika.parse.embedded")), "noExtractContainerContentTypes", ".*")
     if conf.is_changed("tika.extractor"):
         conf.needs_a_person(
-            "tika.extractor", "the whole text is kept. For the main text only, migrate and add a handler."
+            "tika.extractor", "the whole text is kept. For the main text only, migrate: see MainTextTransformer."
         )
     parsers = put(factory, "parsers")
     for media_type in _HTML_TYPES:

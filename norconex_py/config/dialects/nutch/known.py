@@ -1,7 +1,5 @@
 """Nutch's properties: the defaults of those that we read, and why the others change nothing."""
 
-from fnmatch import fnmatchcase
-
 _SCHEDULE = "db.fetch.schedule."
 
 DEFAULTS = {
@@ -151,7 +149,8 @@ _UNUSED = {
     "parse.normalize.urls fetcher.filter.urls fetcher.normalize.urls urlnormalizer.scope.* urlnormalizer.order.*",
     "a site that fails is backed off from, and a slow one holds up no other.": "fetcher.max.exceptions.per.queue "
     "fetcher.exceptions.* fetcher.throughput.* fetcher.threads.* fetcher.queue.depth.multiplier "
-    "fetcher.maxNum.threads fetcher.bandwidth.target.* http.max.delays fetcher.follow.outlinks.*",
+    "fetcher.maxNum.threads fetcher.bandwidth.target.* http.max.delays",
+    "links are never followed within a round.": "fetcher.follow.outlinks.*",
     "each redirect's target is fetched once.": "fetcher.redirect.* http.redirect.max.exceeded.skip",
     "HTTP/1.1 is always spoken, with the system's ciphers.": "http.useHttp* http.connection.pool.* http.tls.*",
     "a download that breaks off is an error.": "http.partial.truncated",
@@ -178,4 +177,9 @@ _UNUSED = {
 
 def why_unused(name: str) -> str | None:
     """For a property that the translation did not ask for."""
-    return next((why for why, names in _UNUSED.items() if any(fnmatchcase(name, one) for one in names.split())), None)
+    return next((why for why, names in _UNUSED.items() if any(_fits(name, one) for one in names.split())), None)
+
+
+def _fits(name: str, pattern: str) -> bool:
+    start, star, end = pattern.partition("*")
+    return name.startswith(start) and name.endswith(end) if star else name == pattern
