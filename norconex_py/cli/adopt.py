@@ -4,9 +4,7 @@ The next run fetches them all afresh, and deletes those that have gone.
 """
 
 import argparse
-import csv
 import logging
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,12 +16,10 @@ from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 from norconex_py.store.norconex3 import Holding
 from norconex_py.urls.address import host_of
-from norconex_py.urls.start import StartUrls, read_lines
+from norconex_py.urls.reference_list import references_in
+from norconex_py.urls.start import StartUrls
 
 log = logging.getLogger(__name__)
-
-_HEADING = re.compile(r"[\w.: -]+")
-_SECOND_URL = re.compile(r"\s[a-z]+://", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,29 +53,6 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f"{args.url_file} lists no document of this crawler.")
     show(crawler, result)
     return Exit.OK
-
-
-def references_in(path: Path) -> Iterator[str]:
-    """As in a one-column CSV file, there may be a heading, and quotes around each."""
-    try:
-        lines = ((number, line.strip()) for number, line in enumerate(read_lines(path), 1))
-        filled = ((number, line) for number, line in lines if line and not line.startswith("#"))
-        for place, (number, line) in enumerate(filled):
-            cells = next(csv.reader([line])) if line.startswith('"') else [line]
-            reference = cells[0].strip()
-            if len(cells) == 1 and _is_one_url(reference):
-                yield reference
-            elif place or len(cells) > 1 or not _HEADING.fullmatch(reference):
-                raise UserError(
-                    f'{path}:{number}: "{line[:200]}" is not one full URL, so nothing was adopted. '
-                    "List one reference a line, with no other columns."
-                )
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _is_one_url(text: str) -> bool:
-    return bool(host_of(text)) and "\t" not in text and not _SECOND_URL.search(text)
 
 
 def _on_our_hosts(start: StartUrls) -> Callable[[str], bool]:

@@ -138,6 +138,8 @@ def test_other_hosts_of_a_shared_index_are_left_alone(tmp_path, site, adopt):
         lambda text: text.encode("utf-16"),
         lambda text: f"id\n\n# From Solr\n  {text}  \n".encode(),
         lambda text: "\n".join(f'"{line}"' for line in ["id", *text.split()]).encode(),
+        lambda text: ("sep=;\nTitle;URL\n;\n" + "\n".join(f"A, B;{url}" for url in text.split())).encode(),
+        lambda text: ("id,title\n" + "\n".join(f'"{url}",T' for url in text.split())).encode(),
     ],
 )
 def test_lists_as_people_save_them(tmp_path, site, command, saved):
@@ -158,7 +160,8 @@ def test_a_bad_line_adopts_nothing(tmp_path, site, adopt, line):
 def test_what_cannot_be_adopted(tmp_path, site, adopt, command):
     job = Job(tmp_path, site)
     assert "lists no document" in adopt(job, code=1)
-    assert "urls.txt:1:" in adopt(job, "id,title", "/a,A", code=1)
+    assert "urls.txt:1: none of these" in adopt(job, "page,title", "/a,A", code=1)
+    assert "urls.txt:2:" in adopt(job, "id,title", "/a,b,A", code=1)
     assert "Cannot read absent.txt" in command("adopt", job.config, "absent.txt", code=1)
     two = '<httpcollector id="c"><crawlers><crawler id="x"/><crawler id="y"/></crawlers></httpcollector>'
     (tmp_path / "two.xml").write_text(two)

@@ -1,0 +1,64 @@
+"""A list of references as an index, a query or a spreadsheet gives it: one a line, or a column of a CSV file."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.model.diagnostics import UserError
+from norconex_py.urls.address import host_of
+from norconex_py.urls.start import read_lines
+
+_COLUMN_NAMES = ("reference", "document.reference", "id", "url")
+_MOST_LINES_OF_HEADING = 10
+_EMPTY = ' \t\r\n",;'
+_SECOND_URL = re.compile(r"\s[a-z]+://", re.IGNORECASE)
+
+
+class _Column(NamedTuple):
+    delimiter: str
+    place: int
+    width: int
+
+
+def references_in(path: Path) -> Iterator[str]:
+    """Raises UserError at the first line that is no URL, once the heading is past."""
+    column, in_heading = None, True
+    try:
+        for number, line in enumerate(read_lines(path), 1):
+            if not line.strip(_EMPTY) or line.lstrip().startswith("#"):
+                continue
+            if in_heading := in_heading and number <= _MOST_LINES_OF_HEADING and "/" not in line:
+                column = _column_in(line, f"{path}:{number}") or column
+                continue
+            reference = _cell(line, column)
+            if not host_of(reference) or "\t" in reference or _SECOND_URL.search(reference):
+                raise UserError(
+                    f'{path}:{number}: "{line.strip()[:200]}" does not give one full URL. List one a line, '
+                    'or begin a table with a heading that has a column "id" or "url".'
+                )
+            yield reference
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _column_in(heading: str, where: str) -> _Column | None:
+    """None for a title, and for the heading of a single column."""
+    delimiter = max(",;\t", key=heading.count)
+    names = [name.strip().lower() for name in next(csv.reader([heading], delimiter=delimiter))]
+    if len(names) == 1:
+        return None
+    place = next((names.index(name) for name in _COLUMN_NAMES if name in names), None)
+    if place is None and any(names[1:]):
+        raise UserError(f'{where}: none of these columns is named "id" or "url". Rename the one with the references.')
+    return _Column(delimiter, place or 0, len(names))
+
+
+def _cell(line: str, column: _Column | None) -> str:
+    """Empty if the line does not fit. A URL may have commas, so without a heading the whole line is one."""
+    if column is None and not line.lstrip().startswith('"'):
+        return line.strip()
+    delimiter, place, width = column or _Column(",", 0, 1)
+    cells = next(csv.reader([line.strip(" \r\n")], delimiter=delimiter, skipinitialspace=True))
+    return cells[place].strip() if place < len(cells) <= width else ""
