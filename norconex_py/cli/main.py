@@ -79,17 +79,24 @@ def _commands_in(words: list[str]) -> list[tuple[str, list[str]]]:
     legacy.add_argument("-a", "--action", type=str.lower, choices=_ACTIONS)
     legacy.add_argument("-k", "--checkcfg", action="store_true")
     known, rest = legacy.parse_known_args([_TWO_DASHES.get(word, word) for word in words])
-    check = [("configcheck", [*rest, "--strict-schema"])] if known.checkcfg else []
+    check = [("configcheck", [*_without_run_options(rest), "--strict-schema"])] if known.checkcfg else []
     return check if known.checkcfg and not known.action else [*check, (_ACTIONS[known.action or "start"], rest)]
 
 
-def _run(name: str, words: list[str], *, last: bool = True) -> int:
-    """A command that is not the `last` leaves the options that it does not know to that one."""
+def _without_run_options(words: list[str]) -> list[str]:
+    from norconex_py.cli.start import add_run_arguments
+
+    parser = _Parser(prog=PROGRAM, add_help=False, allow_abbrev=False)
+    add_run_arguments(parser)
+    return parser.parse_known_args(words)[1]
+
+
+def _run(name: str, words: list[str]) -> int:
     module = importlib.import_module(f"norconex_py.cli.{COMMANDS[name]}")
     parser = _Parser(prog=f"{PROGRAM} {name}", description=module.__doc__, add_help=False, allow_abbrev=False)
     parser.add_argument("-h", "-help", "--help", action="help", help="show this")
     module.add_arguments(parser)
-    args = parser.parse_args(words) if last else parser.parse_known_args(words)[0]
+    args = parser.parse_intermixed_args(words) if hasattr(module, "INTERMIXED") else parser.parse_args(words)
     set_up_logging(args)
     try:
         return int(module.run(args))
@@ -124,9 +131,8 @@ def _dispatch(words: list[str]) -> int:
     if len(words) == 1 and words[0] in _VERSION:
         print(f"{PROGRAM} {VERSION}")
         return Exit.OK
-    commands = _commands_in(words)
-    for number, (name, arguments) in enumerate(commands, 1):
-        if code := _run(name, arguments, last=number == len(commands)):
+    for name, arguments in _commands_in(words):
+        if code := _run(name, arguments):
             return code
     return Exit.OK
 

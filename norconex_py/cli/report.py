@@ -56,7 +56,7 @@ def _lines(summary: Summary, dry_run: bool, resumable: bool) -> Iterator[str]:
         f"  {progress.fetched:,} fetched ({rate:,.1f} a second), {progress.committed:,} committed, "
         f"{unchanged:,} unchanged, {summary.deleted:,} deleted, {counted(progress.errors, 'error')}."
     )
-    if summary.ending is Ending.STOPPED and not dry_run:
+    if summary.ending is Ending.STOPPED:
         queued = counted(progress.queued, "URL")
         yield f"  The next start resumes, with {queued} queued." if resumable else f"  It left {queued} queued."
     elif not progress.committed and summary.ending not in (Ending.FAILED, Ending.STOPPED):
