@@ -185,4 +185,7 @@ class Restriction:
 
 def restricted_to(restrictions: Sequence[Restriction], metadata: Metadata) -> bool:
     """Whether a component applies to a document: it has no restrictions, or one of them holds."""
-    return not restrictions or any(restriction.matches(metadata) for restriction in restrictions)
+    for restriction in restrictions:
+        if restriction.matches(metadata):
+            return True
+    return not restrictions

@@ -19,7 +19,7 @@ _FLAT = frozenset(_EMPTY.split() + _ENDED_BY_THE_NEXT.split())
 def within_depth(markup: str) -> str:
     """The same text and links. Where elements nest deeper than `MAX_DEPTH`, the inner half of them are closed."""
     tags = markup.count("<") if len(markup) > _FEW_TAGS else 0
-    if tags > _FEW_TAGS // 5:
+    if tags > _FEW_TAGS // 5 and abs(tags - 2 * markup.count("</")) > _FEW_TAGS // 20:  # Many are unpaired.
         markup = _with_few_open_styles(markup)
     return markup if tags < _FEW_TAGS else _flattened(markup)
 

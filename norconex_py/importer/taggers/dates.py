@@ -10,6 +10,7 @@ from norconex_py.model.document import Document
 from norconex_py.model.metadata import OnSet
 
 IMPORTED_DATE = "document.importedDate"
+_REMEMBERED = 256
 
 
 @component(TAGGER + "CurrentDateTagger")
@@ -65,13 +66,19 @@ class DateFormatTagger(Handler):
         require(self.from_field, '"fromField"')
         self._readers = [SimpleDateFormat(pattern, self.from_locale) for pattern in self.from_formats or [""]]
         self._writer = SimpleDateFormat(self.to_format, self.to_locale)
+        self._recent: dict[str, str] = {}  # A site's pages share few dates.
 
     def handle(self, doc: Document) -> None:
         dates = [date for value in doc.metadata.get(self.from_field) if (date := self._rewrite(value)) is not None]
         put(doc.metadata, self.to_field or self.from_field, dates, self.on_set if self.to_field else OnSet.REPLACE)
 
     def _rewrite(self, value: str) -> str | None:
+        if date := self._recent.get(value):
+            return date
         for reader in self._readers:
             if (millis := reader.parse(value)) is not None:
-                return self._writer.format(millis)
+                if len(self._recent) >= _REMEMBERED or len(value) > _REMEMBERED:
+                    self._recent = {}
+                date = self._recent[value] = self._writer.format(millis)
+                return date
         return value if self.keep_bad_dates else None

@@ -45,7 +45,7 @@ def test_a_constant_may_be_empty_but_not_absent():
 
 def test_2x_constants_skip_empty_values_and_respell_what_they_replace():
     xml = '<Constant onConflict="replace"><constant name="a"></constant><constant name="B">new</constant></Constant>'
-    assert tag2(xml, b="old") == {"B": "new"}
+    assert tag(xml, generation=2, b="old") == {"B": "new"}
 
 
 def test_uuid():
