@@ -6,6 +6,7 @@ import re
 import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, log_problems
@@ -15,7 +16,7 @@ from norconex_py.config.render import render
 from norconex_py.engine.collector import Collector
 from norconex_py.engine.crawler import RunOptions
 from norconex_py.model.tree import Node
-from norconex_py.urls.address import site_of
+from norconex_py.urls.address import host_of, site_of
 
 _WEB_PAGES = ("text/html", "application/xhtml+xml")
 _NEVER_PAGES = """7z avi bmp css csv doc docx eot exe gif gz ico iso jpeg jpg js mov mp3 mp4 odp ods odt ogg pdf png ppt
@@ -23,7 +24,7 @@ _NEVER_PAGES = """7z avi bmp css csv doc docx eot exe gif gz ico iso jpeg jpg js
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL", help="where to start; the crawl stays on this host")
+    parser.add_argument("url", metavar="URL", help="where to start; the crawl stays on this host, with or without www")
     parser.add_argument("--type", required=True, help="an extension or a media type: pdf, docx, image/*")
     parser.add_argument("--save", type=Path, metavar="DIR", help="download the files into this folder")
     parser.add_argument("--max-depth", type=int, default=-1, metavar="N", help="how many links away to look")
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     log_problems(loaded)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         loaded.collector.work_dir = Path(folder)
-        return crawl(Collector(loaded, RunOptions(args.processes)), args)
+        return crawl(Collector(loaded, RunOptions(args.processes)), args, resumable=False)
 
 
 def _type_and_extensions(wanted: str) -> tuple[str | None, list[str]]:
@@ -61,6 +62,15 @@ def _by_extension(filters: Node, extensions: list[str], on_match: str) -> None:
         filters.add("filter", ",".join(extensions), **{"class": "ExtensionReferenceFilter", "onMatch": on_match})
 
 
+def _stay_on_host(filters: Node, url: str) -> None:
+    """`stayOnDomain` would end the crawl at the common redirect from example.com to www.example.com."""
+    spellings = {host_of(url), urlsplit(url).hostname or ""}
+    hosts = "|".join(sorted(re.escape(host.removeprefix("www.")) for host in spellings))
+    pattern = rf"https?://([^/?#\\]*@)?(www\.)?\[?({hosts})\]?(:\d*)?([/?#].*)?"
+    rule = filters.add("filter", **{"class": "ReferenceFilter", "onMatch": "include"})
+    rule.add("valueMatcher", pattern, method="regex", ignoreCase="true")
+
+
 def _by_type(filters: Node, pattern: str, on_match: str) -> None:
     rule = filters.add("filter", **{"class": "MetadataFilter", "onMatch": on_match})
     rule.add("fieldMatcher", "document.contentType")
@@ -76,10 +86,12 @@ def _config(args: argparse.Namespace) -> Node:
     root = Node("httpcollector", {"id": "files"})
     root.add("workDir", "work")
     crawler = root.add("crawlers").add("crawler", id="files")
-    crawler.add("startURLs", stayOnDomain="true").add("url", url)
+    crawler.add("startURLs").add("url", url)
     crawler.add("maxDepth", str(args.max_depth))
     crawler.add("delay", default=args.delay)
-    _by_extension(crawler.add("referenceFilters"), sorted(set(_NEVER_PAGES.split()) - set(extensions)), "exclude")
+    reference_filters = crawler.add("referenceFilters")
+    _stay_on_host(reference_filters, url)
+    _by_extension(reference_filters, sorted(set(_NEVER_PAGES.split()) - set(extensions)), "exclude")
     if extensions and not args.save and not wants_pages:
         _ask_only_for_first_bytes(crawler.add("httpFetchers"), extensions)
     filters = crawler.add("documentFilters")

@@ -1,6 +1,7 @@
 """Progress while a crawl runs: a live table on a terminal, else a log line now and then."""
 
 import logging
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -65,8 +66,9 @@ def progress_display(crawlers: Sequence[Crawler], *, live: bool) -> Iterator[Cal
             drawn.add_row(Text(printable(meter.name)), *(f"{count:,}" for count in progress), f"{rate:,.1f}")
         return drawn
 
-    console = Console(stderr=True)
-    with Live(table(), console=console, auto_refresh=False, transient=True, redirect_stdout=False) as display:
+    # Lines are left for the terminal to wrap, so that a URL can be copied whole.
+    console, shared = Console(stderr=True, soft_wrap=True), sys.stdout.isatty()
+    with Live(table(), console=console, auto_refresh=False, transient=True, redirect_stdout=shared) as display:
         yield _every(_REDRAW_EVERY, lambda: display.update(table(), refresh=True))
 
 

@@ -21,6 +21,10 @@ def write_standard_output(data: bytes) -> None:
     """Unbuffered, as a thread that is stuck in the buffer's lock would make Python abort at its exit."""
     rest = memoryview(data)
     with _one_crawler_at_a_time:
+        if sys.stdout is not sys.__stdout__ and os.isatty(sys.stdout.fileno()):
+            # The live display has taken the terminal over, and puts these lines above itself.
+            sys.stdout.write(data.decode(errors="replace"))
+            return
         try:
             while rest:
                 rest = rest[os.write(sys.stdout.fileno(), rest) :]

@@ -178,7 +178,8 @@ class Fetching:
             reason = response.reason
         outcome = Outcome(Verdict(state, FETCH, reason, None, event), error_types=response.error_types)
         if state is State.REDIRECT and response.redirect:
-            outcome.verdict = Verdict(state, "redirect", f"it redirects to {response.redirect}", None, event)
+            target = response.redirect[: self._config.max_url_length]
+            outcome.verdict = Verdict(state, "redirect", f"it redirects to {target}", None, event)
             outcome.forward = Forward(Origin.REDIRECT, response.redirect)
             outcome.packed_links = pack_links([response.redirect], Origin.REDIRECT)
         return outcome

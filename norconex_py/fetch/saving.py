@@ -20,6 +20,10 @@ def _safe(name: str) -> str:
     return _UNSAFE.sub("_", ("_" if _WINDOWS_DEVICE.match(name) else "") + name[:_LONGEST_NAME])
 
 
+def _mark(url: str) -> str:
+    return "-" + hashlib.sha256(url.encode("utf-8", "replace")).hexdigest()[:8]
+
+
 def readable_path(url: str, media_type: str | None) -> Path:
     """`host/folder/name.ext`. A name that had to change gets a hash of the URL, so that two URLs never share one."""
     parts = urlsplit(url)
@@ -29,7 +33,7 @@ def readable_path(url: str, media_type: str | None) -> Path:
         stem, dot, extension = name or "index", "", mimetypes.guess_extension(media_type or "") or ".bin"
     safe_folders = [_safe(folder) for folder in folders[:_MOST_FOLDERS] if folder]
     unchanged = dot and safe_folders == folders and _safe(stem) == stem
-    mark = "" if unchanged else "-" + hashlib.sha256(url.encode("utf-8", "replace")).hexdigest()[:8]
+    mark = "" if unchanged else _mark(url)
     return Path(_safe(parts.netloc.rpartition("@")[2]), *safe_folders, f"{_safe(stem)}{mark}{dot}{extension}")
 
 
@@ -41,7 +45,11 @@ class SaveFileProcessor(DocumentProcessor):
     """Files go in a folder for each host, under their URLs' paths."""
 
     def process(self, doc: Document) -> None:
-        path = self.directory / readable_path(doc.reference, doc.content_type)
+        relative = readable_path(doc.reference, doc.content_type)
+        path = self.directory / relative
+        # A site may use one name for a file and for a folder, which a disk cannot.
+        if path.is_dir() or any((self.directory / folder).is_file() for folder in relative.parents):
+            path = self.directory / relative.parts[0] / f"{path.stem}{_mark(doc.reference)}{path.suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(path.name + ".part")
         try:

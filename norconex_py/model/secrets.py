@@ -1,10 +1,13 @@
 """Passwords, keys and tokens, kept out of everything that we print."""
 
+import re
 from typing import Self
 
 MASK = "********"
 # Masking every "a" or "12" in a log would ruin it, and would give the secret away.
 _SHORTEST_MASKED = 4
+
+_PASSWORD_IN_URL = re.compile(r"""(://[^\s/:@"]{0,200}:)[^\s/?#"]{1,500}(?=@)""")
 
 _known: set[str] = set()
 
@@ -46,4 +49,4 @@ def mask_secrets(text: str) -> str:
     """Hide every secret that this process has seen. For text that we did not compose, such as a library's error."""
     for value in sorted(_known, key=len, reverse=True):
         text = text.replace(value, MASK)
-    return text
+    return _PASSWORD_IN_URL.sub(rf"\1{MASK}", text) if "@" in text else text

@@ -182,3 +182,13 @@ def test_a_remote_browser_loads_the_page_itself_on_a_turn_of_its_own(serve, brow
         chain.fetchers[0].close()
     finally:
         server.stop()
+
+
+def test_page_load_timeout_and_implicit_wait(serve, browser):
+    late = "<body><script>setTimeout(() => document.body.innerHTML = '<p>late</p>', 1500)</script>"
+    site = serve({"/slow": '<script src="/never.js"></script>', "/never.js": Page(wait=60), "/late": late})
+    shot = "<screenshot><targets>metadata</targets><cssSelector>p</cssSelector></screenshot>"
+    patient = get(browser(f"<implicitlyWait>1 minute</implicitlyWait>{shot}", site), site.url("/late"))
+    assert dict(patient.fields)["collector.screenshot"].startswith("data:image/png")
+    slow = get(browser("<pageLoadTimeout>1 second</pageLoadTimeout>", site), site.url("/slow"))
+    assert (slow.state.good, "pageLoadTimeout" in slow.reason) == (False, True), slow.reason

@@ -1,5 +1,7 @@
 import errno
 import gzip
+import socket
+import sys
 import threading
 import time
 import zlib
@@ -192,7 +194,6 @@ def test_no_answer_makes_the_fetcher_raise():
 
 
 def test_unknown_hosts(started):
-    import socket
 
     def nowhere(host):
         raise socket.gaierror(socket.EAI_NONAME, "unknown")
@@ -327,3 +328,11 @@ def test_what_norconex_loads_but_cannot_run_ends_the_crawl_at_its_start(started,
     chain = HttpFetchers(fetchers=[build(f"<fetcher>{options}</fetcher>", GenericHttpFetcher)])
     with pytest.raises(UserError, match=words):
         started(chain)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse a connection when the backlog is full")
+def test_a_connection_that_is_never_accepted(fetcher):
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as server, socket.create_connection(server.getsockname()):
+        origin = f"http://127.0.0.1:{server.getsockname()[1]}"
+        page = get(fetcher("<connectionTimeout>200 ms</connectionTimeout>", origin), origin + "/")
+    assert (page.state, page.reason) == (State.ERROR, "no connection within connectionTimeout")

@@ -224,3 +224,24 @@ def test_a_form_cannot_send_the_password_elsewhere(serve, fetcher):
     page = get(fetcher(members.options(), members.site), members.site.url())
     assert (page.state, other.hits) == (State.FAILED, [])
     assert "would send the password" in page.reason
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("", ("GET", "/in?token=a+b&user=ann&pass=tulip", None, b"")),
+        (
+            'method="post" enctype="text/plain"',
+            ("POST", "/in?old", "text/plain", b"token=a b\r\nuser=ann\r\npass=tulip\r\n"),
+        ),
+    ],
+)
+def test_forms_sent_by_get_and_as_plain_text(serve, fetcher, form, expected):
+    site = serve({"/form": f'<form action="/in?old" {form}><input name="token" value="a b">'})
+    site.pages[expected[1]] = Page(headers={"Set-Cookie": "s=1"})
+    site.pages["/"] = lambda hit: "member" if hit.headers["Cookie"] else "guest"
+    options = f"""<method>form</method><url>{site.url("/form")}</url><formSelector>form</formSelector>
+        <formUsernameField>user</formUsernameField><formPasswordField>pass</formPasswordField>"""
+    assert get(fetcher(login(options), site), site.url()).body.read() == b"member"
+    sent = site.hits[1]
+    assert (sent.method, sent.path, sent.headers["Content-Type"], sent.body) == expected

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import psutil
 import urllib3
 from selenium import webdriver
-from selenium.common.exceptions import WebDriverException
+from selenium.common.exceptions import TimeoutException, WebDriverException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.remote.client_config import ClientConfig
 from selenium.webdriver.support.wait import WebDriverWait
@@ -86,7 +86,10 @@ class Window:
         options, driver = self._options, self._driver
         self.pages += 1
         visit = self.traffic.begin(page) if self.traffic else Visit(page)
-        driver.get(page.url)
+        try:
+            driver.get(page.url)
+        except TimeoutException as error:
+            raise TimeoutException("the page did not load within pageLoadTimeout") from error
         if options.early_page_script:
             driver.execute_script(options.early_page_script)
         wanted = options.wait_for_element

@@ -1,0 +1,109 @@
+"""One crawl with every kind of login, and a search of all that it leaves for the secrets."""
+
+import base64
+import gzip
+import re
+import sqlite3
+import zipfile
+import zlib
+from contextlib import closing
+from urllib.parse import quote_plus
+
+from tests.support.crawling import Job
+from tests.support.fetching import Proxy
+from tests.support.site import Page, links, redirect
+
+FORM, BASIC, PROXY = 'form "canary" é&1', "basic-canary", "proxy-canary"
+TOKEN, COOKIE, KEY, PARAM = "token-canary", "cookie-canary", "key-canary", "param-canary"
+
+
+def basic(password):
+    return base64.b64encode(f"ann:{password}".encode()).decode()
+
+
+def credentials(password):
+    password = password.replace("&", "&amp;")
+    return f"<credentials><username>ann</username><password>{password}</password></credentials>"
+
+
+def fetcher(site, options):
+    only = f'<filter class="ReferenceFilter"><valueMatcher partial="true">:{site.server_port}/</valueMatcher></filter>'
+    return f'<fetcher class="GenericHttpFetcher"><referenceFilters>{only}</referenceFilters>{options}</fetcher>'
+
+
+def form_login(site):
+    return f"""<authentication><method>form</method>{credentials(FORM)}<url>{site.url("/form")}</url>
+        <formSelector>form</formSelector><formUsernameField>u</formUsernameField><formPasswordField>p</formPasswordField>
+        <formParams><param name="otp-secret">{PARAM}</param></formParams></authentication>"""
+
+
+def contents(path):
+    """A file's bytes, and whatever is packed within them."""
+    data = path.read_bytes()
+    yield gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(path) as archive:
+            yield from map(archive.read, archive.namelist())
+    if data.startswith(b"SQLite"):
+        with closing(sqlite3.connect(path)) as db:
+            for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                for row in db.execute(f"SELECT * FROM {table}"):
+                    yield from (zlib.decompress(cell) for cell in row if isinstance(cell, bytes) and cell[:1] == b"x")
+
+
+def test_no_secret_is_in_any_output(serve, tmp_path):
+    sites = posting, getting, asking, relayed = [serve() for _ in range(4)]
+    for site in sites:
+        site.pages = {"/": links("/a", "/moved", "/broken", "/cut"), "/a": "text", "/moved": redirect("/a")}
+        site.pages |= {"/broken": Page(status=500), "/cut": Page(drop=True)}
+    posting.pages |= {"/form": '<form method="post" action="/in">', "/in": Page(headers={"Set-Cookie": "s=1"})}
+    getting.pages["/form"] = '<form action="/in">'
+    challenge = Page(status=401, headers={"WWW-Authenticate": 'Basic realm="r"'})
+    asking.pages["/a"] = lambda hit: "text" if hit.headers["Authorization"] else challenge
+    headers = {"Authorization": f"Bearer {TOKEN}", "Cookie": f"id={COOKIE}", "X-Api-Key": KEY}
+    headers = "".join(f'<header name="{name}">{value}</header>' for name, value in headers.items())
+    with Proxy(relayed, f"Basic {basic(PROXY)}") as proxy:
+        proxied = f"<headers>{headers}</headers><proxySettings>{proxy.xml}{credentials(PROXY)}</proxySettings>"
+        fetchers = [fetcher(site, form_login(site)) for site in (posting, getting)]
+        fetchers += [
+            fetcher(asking, f"<authentication>{credentials(BASIC)}</authentication>"),
+            fetcher(relayed, proxied),
+        ]
+        job = Job(
+            tmp_path,
+            posting,
+            f"""<httpFetchers>{"".join(fetchers)}</httpFetchers><keepDownloads>true</keepDownloads>
+            <robotsTxt keepResponses="true"/>""",
+            start="".join(f"<url>{site.url()}</url>" for site in sites),
+            collector=f"<logsDir>{tmp_path / 'logs'}</logsDir>",
+            committers="".join(f'<committer class="{kind}Committer"/>' for kind in ("WARC", "XMLFile", "Log")),
+        )
+        runs = [job.cli("start", "--log-level", "debug")]
+        assert len(runs[0].upserts) == 8
+        runs.append(job.cli("start", "--log-level", "debug", "--log-format", "json", "--recommit"))
+    runs += [job.cli("configrender"), job.cli("storeexport", "-d", str(tmp_path / "export"))]
+    for form in ([], ["--json"]):
+        runs += [job.main("status", *form), *(job.main("explain", site.url("/cut"), *form) for site in sites)]
+    assert {run.code for run in runs} == {0}
+    job.crawler = job.crawler.replace("<password>", '<password kind="x">').replace("header ", "heeder ", 1)
+    runs += [job.cli("configcheck"), job.cli("configrender"), job.main("start")]
+    assert {run.code for run in runs[-3:]} == {3}
+
+    sent = "".join(f"{hit.path}{hit.headers}{hit.body}" for site in sites for hit in site.hits)
+    assert all(secret in sent for secret in (quote_plus(FORM), basic(BASIC), TOKEN, COOKIE, KEY, PARAM))
+    files = [file for file in tmp_path.rglob("*") if file.is_file() and file != job.config]
+    assert {".gz", ".xml", ".jsonl", ".log", ".txt"} < {file.suffix for file in files}
+    outputs = [(str(file), data) for file in files for data in contents(file)]
+    outputs += [(f"command {number}", (run.out + run.err).encode()) for number, run in enumerate(runs)]
+    canary = re.compile(f"[ -~]{{0,30}}(canary|{basic(BASIC)}|{basic(PROXY)})".encode())
+    assert [(name, found[0]) for name, data in outputs if (found := canary.search(data))] == []
+
+
+def test_a_password_in_a_url_is_not_printed(serve, tmp_path):
+    site = serve({"/": links("/gone")})
+    url = site.url().replace("//", "//ann:url-canary@")
+    job = Job(tmp_path, site, "<urlNormalizers/>", start=f"<url>{url}</url>")
+    runs = [job.main("start", "--log-level", "debug"), job.main("start", "--log-format", "json")]
+    runs += [job.main("status"), job.main("explain", url + "gone"), job.cli("configrender")]
+    assert site.page_hits[0].headers["Authorization"] == f"Basic {basic('url-canary')}"
+    assert [("ann:" in run.out + run.err, "canary" in run.out + run.err) for run in runs] == [(True, False)] * 5
