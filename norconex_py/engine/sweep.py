@@ -149,7 +149,7 @@ class Sweep:
                 # Its page must be imported again, even if that has not changed.
                 history.etag = history.last_modified = history.metadata_checksum = None
                 self._store.pages.save(page.id, history)
-            if not record.parent or page.verdict.state.good:
+            if record.run == self._run or page.verdict.state.good:
                 admission.requeue(page.sighting._replace(revisits=1))
 
     def _lost_its_original(self, duplicate: UrlRecord) -> bool:
