@@ -4,7 +4,8 @@ from tests.support.crawling import NOTHING, Job, orphans
 from tests.support.documents import zipped
 from tests.support.site import Page, links
 
-SPLIT = "<documentParserFactory><embedded><splitContentTypes>application/zip</splitContentTypes></embedded></documentParserFactory>"
+SPLIT = """<documentParserFactory><embedded><splitContentTypes>application/zip</splitContentTypes></embedded>
+    </documentParserFactory>"""
 ONLY_THE_MEMBERS = """<postParseHandlers><handler class="ReferenceFilter" onMatch="exclude">
     <valueMatcher method="regex">.*zip</valueMatcher></handler></postParseHandlers>"""
 IMPORTER = f"<importer>{SPLIT}</importer>"

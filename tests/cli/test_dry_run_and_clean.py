@@ -1,0 +1,59 @@
+import pytest
+
+from tests.support.crawling import NOTHING, Job
+from tests.support.site import Page, links
+
+STOP_AFTER_TWO = """<numThreads>1</numThreads><eventListeners>
+    <listener class="StopCrawlerOnMaxEventListener" maximum="2"><eventMatcher>DOCUMENT_COMMITTED_UPSERT</eventMatcher>
+    </listener></eventListeners>"""
+
+
+@pytest.fixture
+def site(serve):
+    return serve({"/": links("/a", "/b", "/c"), "/a": "A", "/b": "B"})
+
+
+def files(job):
+    return {path: path.read_bytes() for path in job.folder.rglob("*") if path.is_file() and path != job.config}
+
+
+def preview(job, *options):
+    before = files(job)
+    run = job.main("start", "--dry-run", *options)
+    assert files(job) == before
+    return sorted(run.out.replace(job.origin, "").replace("\t", " ").splitlines())
+
+
+def test_a_dry_run_shows_what_the_next_run_does(site, tmp_path):
+    reports = '<eventListeners><listener class="URLStatusCrawlerEventListener"/></eventListeners>'
+    job = Job(tmp_path, site, "<keepDownloads>true</keepDownloads>" + reports)
+    assert preview(job) == ["add /", "add /a", "add /b"]
+    job.run()
+    assert preview(job) == []
+    assert preview(job, "--recommit") == ["change /", "change /a", "change /b"]
+    site.pages |= {"/a": "changed", "/b": Page(status=404), "/c": "C"}
+    assert preview(job) == ["add /c", "change /a", "delete /b"]
+    assert job.run().sent == (["/a", "/c"], ["/b"])
+
+
+def test_a_dry_run_shows_what_would_be_held(site, tmp_path):
+    job = Job(tmp_path, site, '<deletionGuard maxDocuments="1"/>')
+    job.run()
+    site.pages = {"/": site.pages["/"]}
+    assert preview(job) == ["hold /a", "hold /b"]
+
+
+def test_a_dry_run_that_stops_or_resumes_shows_its_own_part(site, tmp_path):
+    job = Job(tmp_path, site, STOP_AFTER_TWO)
+    assert preview(job) == ["add /", "add /a"]
+    job.run()
+    assert preview(job) == ["add /b"]
+
+
+def test_clean_forgets_the_crawl_and_keeps_the_output(site, tmp_path):
+    job = Job(tmp_path, site)
+    everything = job.run().upserts
+    run = job.main("clean")
+    assert (run.code, run.sent, sorted(job.index)) == (0, NOTHING, everything)
+    assert job.run().upserts == everything
+    assert job.main("start", "--clean").upserts == everything
