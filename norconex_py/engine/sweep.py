@@ -159,7 +159,7 @@ class Sweep:
 
     def limit_met_before(self) -> str | None:
         """A run that was cut off after its limit had closed the queue resumes with nothing queued, yet incomplete."""
-        closed = next(self._urls.scan("run = ? AND stage = ?", (self._run, RUN_LIMIT)), None)
+        closed = next(self._urls.scan("run = ? AND stage = ? AND rule IS NULL", (self._run, RUN_LIMIT)), None)
         return closed.verdict.reason if closed else None
 
     def start_failures(self) -> Iterator[StartFailure]:
