@@ -206,7 +206,7 @@ class Feeder:
                 if (verdict := gate.traps.refusal(found.url)) is None:
                     self._scout(site)
                     return
-                record(self._task(found, self._store.pages.history(found.id)), Outcome(verdict))
+                record(self.task_for(found, self._store.pages.history(found.id)), Outcome(verdict))
             if len(records) < count:
                 del self._touched[name], self._busy[name]
                 return
@@ -249,7 +249,7 @@ class Feeder:
         histories = self._store.pages.histories([found.id for found in records])
         due = []
         for found in records:
-            task = self._task(found, histories.get(found.id))
+            task = self.task_for(found, histories.get(found.id))
             if site.record.deferred:
                 verdict: Verdict | None = Verdict(State.DEFERRED, "site deferred", site.record.deferred)
             else:
@@ -264,7 +264,7 @@ class Feeder:
         if site.lane:
             self._frontier.offer(site.lane, due)
 
-    def _task(self, found: UrlRecord, history: History | None) -> Task:
+    def task_for(self, found: UrlRecord, history: History | None) -> Task:
         previous = Previous()
         if history and history.indexed and not (self._run.recommit or is_owed(history, self._recommit_at)):
             children = self._store.pages.child_checksums(found.url) if history.children else None

@@ -14,7 +14,7 @@ from itertools import islice
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy, RoundLimits
 from norconex_py.engine.admission import HELD
 from norconex_py.engine.loop import Loop
-from norconex_py.engine.outcome import Outcome, Previous, Task
+from norconex_py.engine.outcome import Outcome, Task
 from norconex_py.engine.sweep import Sweep
 from norconex_py.model.verdict import Verdict
 from norconex_py.store.crawl import CrawlStore
@@ -105,7 +105,7 @@ class Rounds:
                 with store.db.transaction():
                     histories = store.pages.histories([record.id for record in records])
                     for record in records:
-                        task = Task(record.id, record.site, record.sighting, histories[record.id], Previous())
+                        task = loop.feeder.task_for(record, histories[record.id])
                         self._settle(task, loop.gate.refusal(task, None))
                     loop.recorder.flush()
 

@@ -109,6 +109,14 @@ def test_feeds_and_refreshes_lead_on(tmp_path, serve):
     assert site.requested == ["/", "/f", "/feed", "/item", "/next"]
 
 
+def test_headings_and_line_separators(tmp_path, serve):
+    site = serve({"/": "<h2>One</h2><b>a</b><p>b</p><h2>Two</h2>"})
+    properties = {"headings.multivalued": "true", "index.parse.md": "h2", "parser.html.line.separators": "b"}
+    job = NutchJob(tmp_path, site, properties, plugins="headings|index-metadata")
+    job.crawl()
+    assert (job.fields()["h2"], job.index["/"]) == (["One", "Two"], "One\na\nb Two")
+
+
 def test_content_limits(tmp_path, serve):
     site = serve(
         {

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from operator import attrgetter
 
 import pytest
 
@@ -49,6 +50,33 @@ def test_several_threads_on_a_queue_wait_only_the_minimum(tmp_path):
     )
     found = delay(load(tmp_path, inside))
     assert (found.delay("http://a.com/", 9), found.max_parallel, found.scope.value) == (0.5, 3, "ip")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "setting", "native"),
+    [
+        ("fetcher.timelimit.mins", "90", "max_duration", timedelta(minutes=90)),
+        ("fetcher.bandwidth.target", "800", "delay.max_bandwidth", 100_000),
+        ("fetcher.max.crawl.delay", "-1", "robots_txt.max_crawl_delay", None),
+        ("fetcher.max.crawl.delay", "600", "delay.max_wait", timedelta(minutes=10)),
+        ("parser.timeout", "2m", "page_timeout", timedelta(minutes=2)),
+        ("db.max.outlink.length", "99", "max_url_length", 99),
+        ("http.robots.agents", "a, b,*", "robots_txt.agents", ["a", "b"]),
+        ("http.robots.403.allow", "FALSE", "robots_txt.allow_forbidden", False),
+        ("http.robots.403.allow", "no", "robots_txt.allow_forbidden", True),
+        ("http.robots.503.defer.visits.delay", "60000", "robots_txt.defer_visits_delay", timedelta(minutes=1)),
+        ("http.timeout", "1500", "socket_timeout", timedelta(seconds=1.5)),
+        ("http.time.limit", "120", "total_timeout", timedelta(minutes=2)),
+        ("http.content.limit", "-1", "truncate_at", None),
+        ("http.content.limit", "2 KiB", "truncate_at", 2048),
+        ("http.tls.certificates.check", "true", "trust_all_ssl_certificates", False),
+        ("http.enable.if.modified.since.header", "false", "disable_if_modified_since", True),
+    ],
+)
+def test_what_a_property_becomes(tmp_path, name, value, setting, native):
+    crawler = load(tmp_path, one(name, value)).collector.crawlers[0]
+    holder = crawler if hasattr(crawler, setting.partition(".")[0]) else crawler.http_fetchers.fetchers[0]
+    assert attrgetter(setting)(holder) == native
 
 
 def test_variables(tmp_path):

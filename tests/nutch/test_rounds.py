@@ -41,6 +41,12 @@ def test_all_that_is_known_and_due_belongs_to_the_first_round(tmp_path, serve):
     assert site.requested == ["/", "/1", "/2", "/3"]
 
 
+def test_pages_that_are_not_due_are_in_no_round(tmp_path, serve):
+    job = NutchJob(tmp_path, serve(chain(4)))
+    job.crawl("--rounds", "3")
+    assert "Round 1: 1 of the 1 URLs" in job.crawl("--rounds", "1").err
+
+
 def test_top_n_limits_each_round_or_else_the_run(tmp_path, serve):
     job = NutchJob(tmp_path, serve(fan(9)))
     assert job.crawl("--rounds", "3", "--top-n", "2").upserts == ["/", "/0", "/1", "/2", "/3"]

@@ -61,6 +61,13 @@ def test_rules_that_cannot_be_meant(tmp_path, rules, said):
     assert said in NutchJob(tmp_path, plugins="urlfilter-regex", files={"regex-urlfilter.txt": rules}).said()
 
 
+@pytest.mark.parametrize(("part", "limit"), [("", 19), ("path.", 3), ("query.", 3)])
+def test_lengths(tmp_path, part, limit):
+    found = screen(tmp_path, "urlfilter-fast", None, {f"urlfilter.fast.url.{part}max.length": limit})
+    assert not found.url("http://x.com/ab?cde").refusal
+    assert found.url("http://x.com/abc?cdef").refusal
+
+
 def test_a_url_must_pass_every_filter_unless_the_order_leaves_one_out(tmp_path):
     files = {"regex-urlfilter.txt": "+/a", "domain-urlfilter.txt": "x.com"}
     assert screen(tmp_path, "urlfilter-(regex|domain)", files).url("http://y.com/a").refusal

@@ -53,7 +53,8 @@ class NutchJob(Job):
         return workspaces_of(collector)[0]
 
     def command(self, words, *rest):
-        return super().command(words, "--work-dir", str(self.folder / "work"), *rest)
+        work = () if words == "migrate" else ("--work-dir", str(self.folder / "work"))
+        return super().command(words, *work, *rest)
 
     def crawl(self, *rest, code=0):
         run = self.main("start", "--seeds", str(self.folder / "urls"), *rest)

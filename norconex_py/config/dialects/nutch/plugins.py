@@ -109,7 +109,8 @@ def _spelled_out(pattern: str) -> list[str]:
 def _alternatives(characters: Iterator[str], depth: int) -> list[str]:
     if depth > MAX_NESTING:
         raise ValueError(f"its brackets are nested more than {MAX_NESTING} deep.")
-    done, growing = [], [""]
+    done: list[str] = []
+    growing = [""]
     for character in characters:
         if character == ")":
             break

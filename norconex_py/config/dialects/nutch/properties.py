@@ -157,7 +157,7 @@ def _violations(root: Node) -> Iterator[Problem]:
     schema = etree.XMLSchema(etree.fromstring(nutch_schema().encode()))
     if schema.validate(_element(root)):
         return
-    for error in schema.error_log:  # type: ignore[attr-defined]
+    for error in schema.error_log:
         source = Source(root.source.file, error.line) if root.source else None
         message = error.message.partition(" Expected is")[0]
         yield Problem(Severity.WARNING, message, source, "A <property> holds <name>, <value> and <final>.")
@@ -166,6 +166,6 @@ def _violations(root: Node) -> Iterator[Problem]:
 def _element(node: Node) -> etree._Element:
     element = etree.Element(_XINCLUDE + node.tag if node.tag == "include" else node.tag, node.attrs)
     element.text = node.text
-    element.sourceline = min((node.source and node.source.line) or 1, _LAST_COUNTED_LINE)  # type: ignore[assignment]
+    element.sourceline = min((node.source and node.source.line) or 1, _LAST_COUNTED_LINE)  # type: ignore[misc]
     element.extend([_element(child) for child in node.children])
     return element
