@@ -106,7 +106,12 @@ class PostgresWorkspace(Workspace):
 
     @property
     def running(self) -> bool:
-        return super().running or self._locked()
+        try:
+            return super().running or self._locked()
+        except StoreUnavailableError:
+            if super().asked_to_stop:
+                return False  # It ran here, and was stopped while it waited for the server.
+            raise
 
     def _locked(self) -> bool:
         with closing(self.connect()) as db:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from norconex_py.model.diagnostics import UserError
 from norconex_py.store import schema
 from norconex_py.store.database import Database, Row
+from norconex_py.store.postgres import PostgresDatabase
 from norconex_py.store.sqlite import SqliteDatabase
 from norconex_py.version import VERSION
 
@@ -112,6 +113,12 @@ def _batches(db: Database, table: Table) -> Iterator[list[Row]]:
     """Sizes are read first, as a thousand pending documents may not fit in memory."""
     key, places = ", ".join(table.key), ", ".join("?" * len(table.key))
     sizes = " + ".join(f"COALESCE(LENGTH({name}), 0)" for name, kind in table.columns.items() if kind is bytes)
+    if isinstance(db, PostgresDatabase) and not sizes:
+        # It keeps no index in the order of long keys, such as the ledger's.
+        yield from db.batches(
+            f"SELECT {', '.join(table.columns)} FROM {table.name} WHERE {table.exported} ORDER BY {key}"
+        )
+        return
     after: Row = ()
     while True:
         later = f" AND ({key}) > ({places})" if after else ""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from psycopg import Connection, Cursor
 
 _MOST_PUT_OFF = 1000
-_COPIED_AT_ONCE = 500
+_ROWS_A_BATCH = 500
 # Each end notices within a minute that the other's machine is gone. That is also when its locks are freed.
 _CONNECTION_DEFAULTS = {
     "application_name": "norconex-py",
@@ -172,10 +172,16 @@ class PostgresDatabase(Database):
         with self.transaction(), other.transaction():
             for table in filter(other.has_table, self._tables()):
                 other.execute(f"DELETE FROM {table}")
-                self.execute(f"DECLARE copied NO SCROLL CURSOR FOR SELECT * FROM {table}")
-                while rows := self.query(f"FETCH {_COPIED_AT_ONCE} FROM copied -- {table}"):
+                for rows in self.batches(f"SELECT * FROM {table}"):
                     other.execute_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
-                self.execute("CLOSE copied")
+
+    def batches(self, sql: str) -> Iterator[list[Row]]:
+        """All the rows of a query, some at a time. Read them to the end, within a transaction."""
+        name = f"rows_{hashlib.sha256(sql.encode()).hexdigest()[:16]}"
+        self.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}")
+        while rows := self.query(f"FETCH {_ROWS_A_BATCH} FROM {name}"):
+            yield rows
+        self.execute(f"CLOSE {name}")
 
     def drop_tables(self) -> None:
         """The schema stays, with the rights that were granted on it."""

@@ -10,7 +10,7 @@ from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import DataStoreEngine
 
 _PASSWORD = re.compile(
-    r"(?P<user>^\w+://[^:/@]*):(?P<login>.*)(?=@[^@]*$)|(?<=[?&])(?:ssl)?password=(?P<query>[^&]*)&?"
+    r"(?P<user>^\w+://[^:/@]*):(?P<login>[^?]*|[^/]*)(?=@)|(?<=[?&])(?:ssl)?password=(?P<query>[^&]*)&?"
 )
 
 

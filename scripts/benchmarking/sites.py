@@ -102,6 +102,9 @@ class SlowSites:
         self.origins = ["http://{}:{}".format(*server.sockets[0].getsockname()) for server in servers]
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
+    def page(self, host: str, path: str) -> bytes:
+        return self._page
+
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         host = writer.get_extra_info("sockname")[0]
         with suppress(asyncio.IncompleteReadError, ConnectionError):
@@ -109,7 +112,7 @@ class SlowSites:
                 path = request.split()[1].decode()
                 self.arrivals[host].append((time.monotonic(), path))
                 await asyncio.sleep(self._latency)
-                status, body = (b"404 Not Found", b"") if "." in path else (b"200 OK", self._page)
+                status, body = (b"404 Not Found", b"") if "." in path else (b"200 OK", self.page(host, path))
                 head = b"HTTP/1.1 %s\r\nContent-Type: text/html\r\nContent-Length: %d\r\n\r\n" % (status, len(body))
                 writer.write(head + body)
         writer.close()

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _OUR_LOG = logging.getLogger("norconex_py")
 _LOOK_EVERY = 0.5
+_PATIENCE = 2.0
 _LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -89,7 +90,7 @@ class Cluster:
             )
             scheduler = self._open.enter_context(local)
         client = dask_api.Client(scheduler, set_as_default=False)
-        self._open.callback(client.close)
+        self._open.callback(client.close, _PATIENCE)
         client.subscribe_topic(self.topic, lambda event: _log_here(*event[1][:3]))
         return client
 
@@ -119,8 +120,10 @@ class Workers:
     def look(self) -> None:
         if time.monotonic() - self._looked_at > _LOOK_EVERY:
             self._looked_at = time.monotonic()
-            with self._reaching_scheduler():
-                present = self._client.nthreads()
+            with self._reaching_scheduler(), suppress(TimeoutError):
+                if self._client.status != "running":
+                    raise ConnectionError("its connection was lost")
+                present = self._client.nthreads(callback_timeout=_PATIENCE)
                 self._greetings = {at: self._greetings.get(at) or self._submit(_greet, at) for at in present}
         self.ready = [address for address in self._greetings if self._has_answered(address)]
 

@@ -1,0 +1,137 @@
+"""A config means the same on a cluster as on one machine."""
+
+import re
+import threading
+
+import psutil
+import pytest
+
+from norconex_py.engine.explain import explain
+from norconex_py.engine.summary import Ending
+from tests.support.cluster import StoredJob, delay, hits_of, ring, shortest_gap, until, urls_of
+from tests.support.crawling import PATIENCE, Job
+from tests.support.site import Page, links, redirect
+
+
+@pytest.fixture
+def job_of(tmp_path, postgres_url, dask):
+    dask.have(2)
+    return lambda web, crawler="", **options: StoredJob(tmp_path / "cluster", postgres_url, web, crawler, **options)
+
+
+def fates(job):
+    with job.workspace.open_store(read_only=True) as store:
+        return {one.url: (one.verdict.state, one.verdict.stage, one.sighting.depth) for one in store.urls.scan()}
+
+
+def test_it_ends_with_the_documents_and_verdicts_of_one_machine(tmp_path, serve, dask, job_of):
+    web = ring(serve, pages=5)
+    web[0].pages["/"] += links("/moved", web[3].url("/secret.zip"), web[4].url("/private"), web[5].url("/missing"))
+    web[0].pages["/moved"] = redirect(web[2].url("/target"))
+    web[2].pages["/target"] = "Target"
+    web[4].pages["/robots.txt"] = "User-agent: *\nDisallow: /private"
+    web[1].pages["/sitemap.xml"] = f"<urlset><url><loc>{web[1].url('/listed')}</loc></url></urlset>"
+    web[1].pages["/listed"] = "Listed"
+    # The longer way to the last sites is the quicker one.
+    web[0].pages["/slow"] = Page(links(web[5].url()), wait=1)
+    web[0].pages["/"] += links("/slow")
+    rules = """<maxDepth>5</maxDepth><orphansStrategy>DELETE</orphansStrategy><referenceFilters>
+        <filter class="ExtensionReferenceFilter" onMatch="exclude">zip</filter></referenceFilters>"""
+    start = f"<url>{web[0].url()}</url>"
+    alone, job = Job(tmp_path / "alone", "", rules, start=start), job_of(web, rules, start=start)
+    for partitions in (None, 3):
+        expected, run = alone.run(), job.run(dask, partitions=partitions)
+        assert (run.sent, fates(job)) == (expected.sent, fates(alone))
+        assert run.summary.progress == expected.summary.progress
+        assert run.summary.deliveries[0][2:] == expected.summary.deliveries[0][2:]
+        web[0].pages["/"] = links("/1", web[1].url())
+    assert run.deletes
+    assert {re.search(r"-p\d+|$", file.name)[0] for file in job.folder.glob("out/*")} >= {"-p0", "-p1"}
+
+
+def test_short_slices_of_many_partitions_keep_the_delay_and_read_robots_txt_once(serve, dask, job_of):
+    web = ring(serve, sites=4, pages=2)
+    job = job_of(web, delay(0.7) + '<sitemapResolver ignore="true"/>')
+    assert job.run(dask, partitions=5, slice=0.05).upserts == urls_of(web)
+    assert len(list(job.folder.glob("out/*"))) > 5
+    assert min(map(shortest_gap, web)) >= 0.7
+    assert [sum(hit.path == "/robots.txt" for hit in site.hits) for site in web] == [1] * 4
+
+
+def test_a_crawler_wide_delay_holds_across_slices(serve, dask, job_of):
+    web = ring(serve, sites=4, pages=2)
+    job = job_of(web, delay(0.2, "crawler") + '<sitemapResolver ignore="true"/>')
+    assert job.run(dask, partitions=4, slice=0.5).upserts == urls_of(web)
+    assert shortest_gap(*web) >= 0.2
+
+
+def test_hosts_at_one_address_share_its_delay_across_partitions(serve, dask, job_of):
+    site = serve({"/": links(*map(str, range(8)))})
+    site.fallback = "A page"
+    start = f"<url>{site.url()}</url><url>http://localhost:{site.server_port}/</url>"
+    job = job_of([site], delay(0.1, "ip") + '<sitemapResolver ignore="true"/>', start=start)
+    assert len(job.run(dask, partitions=1024).upserts) == 18
+    assert len({re.search(r"-p\d+", file.name)[0] for file in job.folder.glob("out/*")}) == 2
+    assert shortest_gap(site) >= 0.1
+
+
+def test_max_documents_is_for_the_whole_crawl(serve, dask, job_of):
+    web = ring(serve)
+    run = job_of(web, "<maxDocuments>17</maxDocuments>").run(dask)
+    assert (run.summary.ending, len(run.upserts), hits_of(web)) == (Ending.LIMITED, 17, 17)
+
+
+def test_copies_in_different_partitions_are_committed_once(serve, dask, job_of):
+    web = [serve(host=f"127.0.0.{number}") for number in range(1, 7)]
+    for site in web:
+        site.pages = {"/": links(*map(str, range(30))), **{f"/{number}": f"Page {number}" for number in range(30)}}
+    job = job_of(web, "<documentDeduplicate>true</documentDeduplicate>")
+    assert len(job.run(dask).upserts) == len(set(job.index.values())) == 31
+
+
+def test_listeners_hear_all_partitions(tmp_path, serve, dask, job_of):
+    web = ring(serve, pages=3)
+    report = f"""<listener class="URLStatusCrawlerEventListener"><outputDir>{tmp_path}</outputDir></listener>"""
+    deleter = '<listener class="DeleteRejectedEventListener"/>'
+    job = job_of(web, f"<eventListeners>{report}{deleter}</eventListeners><orphansStrategy>IGNORE</orphansStrategy>")
+    job.run(dask)
+    rows = (tmp_path / "urlstatuses-site.csv").read_text().splitlines()[1:]
+    assert sorted(row.split(",")[1] for row in rows) == urls_of(web)
+    job.crawler += """<referenceFilters><filter class="ReferenceFilter" onMatch="exclude">
+        <valueMatcher method="regex">.*/2</valueMatcher></filter></referenceFilters>"""
+    assert job.run(dask).deletes == [site.url("/2") for site in web]
+
+
+def test_a_trap_that_is_added_and_removed_reaches_every_partition(tmp_path, serve, dask, job_of):
+    web, traps = ring(serve, pages=2), tmp_path / "traps.txt"
+    traps.write_text(".*/1\n")
+    for site in web:
+        site.pages["/"] += links("/endless/0")
+        site.fallback = lambda hit: links(int(hit.path[9:]) + 1) if "endless" in hit.path else Page(status=404)
+    job = job_of(web, f"{delay(0.05)}<crawlerTraps><resource>{traps}</resource></crawlerTraps>")
+    client = threading.Thread(target=job.run, args=(dask,), daemon=True)
+    client.start()
+    until(lambda: all("/endless/2" in site.requested for site in web))
+    assert not any("/1" in site.requested for site in web)
+    assert explain(job.workspace, web[0].url("/1")).rule.endswith("traps.txt:1")
+    traps.write_text(".*/endless/.*\n")
+    client.join(PATIENCE)
+    assert [url for url in job.committed if "endless" not in url] == urls_of(web)
+
+
+def test_a_local_cluster_listens_on_loopback_and_its_workers_start_processes(tmp_path, serve, postgres_url, spawn):
+    web, seen = ring(serve, sites=3, pages=2), {}
+
+    def look(hit):
+        family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
+        listening = [one for member in family for one in member.net_connections() if one.status == "LISTEN"]
+        seen["addresses"] = {one.laddr.ip for one in listening}
+        seen["digesting"] = any("norconex_py.engine.worker" in member.cmdline() for member in family)
+        return "Seen"
+
+    web[1].pages["/1"] = look
+    job = StoredJob(tmp_path, postgres_url, web)
+    client = spawn(job, "--cluster", "local:2")
+    assert client.wait(PATIENCE) == 0, job.log
+    assert (job.committed, seen) == (urls_of(web), {"addresses": {"127.0.0.1"}, "digesting": True})
+    assert "Partitions: 2. Workers: 2." in job.log

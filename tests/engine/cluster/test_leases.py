@@ -1,0 +1,101 @@
+"""A lease, with a real server and no workers."""
+
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+
+from norconex_py.engine.cluster import tables
+from norconex_py.engine.cluster.layout import lay_out
+from norconex_py.engine.cluster.leases import Account, Leases, Orders, SliceEnding
+from norconex_py.engine.cluster.tenure import LeasedDatabase, LeaseLostError, Tenure
+from norconex_py.engine.postgres_workspace import RUN_LOCK
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.database import StoreUnavailableError
+from norconex_py.store.postgres import PostgresDatabase
+from norconex_py.store.urls import SHARDS, shard_of
+from tests.support.cluster import until
+
+WRITE = "INSERT INTO meta VALUES ('note', 'written')"
+
+
+@pytest.fixture
+def store(postgres_url):
+    with CrawlStore(PostgresDatabase(postgres_url, "crawl"), "") as store:
+        store.db.query("SELECT pg_advisory_lock(?)", (store.db.lock_key(RUN_LOCK),))
+        store.runs.begin()
+        tables.create(store.db)
+        yield store
+
+
+@pytest.fixture
+def tenure_of(postgres_url):
+    with ExitStack() as stack:
+
+        def make(owner, seconds=100):
+            tenure = Tenure(postgres_url, "crawl", owner, SHARDS, seconds)
+            stack.callback(tenure.db.close)
+            return tenure
+
+        yield make
+
+
+def test_one_task_takes_it_and_only_its_end_frees_it(store, tenure_of):
+    leases = Leases(store, 1)
+    owner = leases.offer(5)
+    tenure = tenure_of(owner)
+    assert (tenure.take(), tenure.allowance, tenure_of(owner).take()) == (True, 5, False)
+    assert leases.take_back(owner, leases.states()[owner]) is None
+    tenure.hand_back(Account(processed=3), SliceEnding(drained=True))
+    assert leases.take_back(owner, leases.states()[owner]).processed == store.runs.latest().processed == 3
+
+
+def test_the_server_refuses_the_write_of_an_owner_who_thinks_it_in_force(store, tenure_of):
+    tenure = tenure_of(Leases(store, 1).offer(0))
+    tenure.take()
+    tenure.check = lambda: None
+    with closing(LeasedDatabase(tenure)) as db:
+        store.db.execute("UPDATE leases SET expires_at = 0")
+        with pytest.raises(LeaseLostError):
+            db.execute(WRITE)
+    assert store.note("note") is None
+
+
+def test_an_owner_who_cannot_renew_stops_before_it_runs_out(store, tenure_of):
+    tenure = tenure_of(Leases(store, 1).offer(0), seconds=2)
+    tenure.take()
+    with store.db.transaction():
+        [(left,)] = store.db.query(f"SELECT expires_at - {tables.NOW} FROM leases FOR UPDATE")
+        time.sleep(max(left - 0.2, 0))
+        with pytest.raises(LeaseLostError):
+            tenure.check()
+
+
+def test_a_frozen_owner_holds_no_locks_past_its_lease(store, tenure_of):
+    leases = Leases(store, 1)
+    tenure = tenure_of(leases.offer(0))
+    tenure.take()
+    with closing(LeasedDatabase(tenure)) as db, pytest.raises(StoreUnavailableError), db.transaction():
+        db.execute(WRITE)
+        store.db.execute("UPDATE leases SET expires_at = 0")
+        leases.take_back(tenure.owner, leases.states()[tenure.owner])
+        store.set_note("note", "the next owner's")
+    assert store.note("note") == "the next owner's"
+
+
+def test_an_owner_stops_when_the_client_is_gone(store, tenure_of):
+    tenure = tenure_of(Leases(store, 1).offer(0))
+    tenure.take()
+    assert tenure.orders is Orders.CRAWL
+    store.db.query("SELECT pg_advisory_unlock_all()")
+    until(lambda: tenure.orders is Orders.STOP)
+
+
+@pytest.mark.parametrize("count", [1, 4, 7, 1024])
+def test_partitions_cover_every_shard_once_and_share_the_sites_evenly(store, count):
+    sites = [f"http://site{number}.test" for number in range(200)]
+    store.urls.queue([Sighting(site + "/", 0, Origin.START) for site in sites], 1)
+    layout = lay_out(store.db, count)
+    assert ([shard for shards in layout for shard in shards], len(layout)) == (list(SHARDS), count)
+    assert max(sum(shard_of(site) in shards for site in sites) for shards in layout) <= 200 / count + 4
