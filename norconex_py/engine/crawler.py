@@ -107,6 +107,7 @@ class Crawler:
                 self.crawl.fail(error)
                 self._summarize(began)
             if not self._outlasts_outage():
+                self._holds_folder = False
                 return self._summary
 
     def _outlasts_outage(self) -> bool:

@@ -26,6 +26,7 @@ _CONNECTION_DEFAULTS = {
     "keepalives_idle": "30",
     "keepalives_interval": "10",
     "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
 }
 # Tables grow from nothing within seconds, and a plan made for a small one must still do for a large one.
 _SESSION = """SET enable_seqscan = off; SET jit = off; SET standard_conforming_strings = on; SET extra_float_digits = 3;
