@@ -93,6 +93,10 @@ class ProxySettings:
     """For basic authentication at the proxy."""
     realm: str | None = element(default=None, no_effect="a proxy gets its credentials whatever its realm.")
 
+    def __post_init__(self) -> None:
+        if self.url and (self.scheme or "http").lower() not in ("http", "https"):
+            raise ValueError(f'A proxy\'s scheme is http or https, not "{self.scheme}".')
+
     @property
     def url(self) -> str | None:
         return self.host.url((self.scheme or "http").lower()) if self.host and self.host.name else None
@@ -159,18 +163,8 @@ class ConnectionOptions:
     disable_hsts: bool = element("disableHSTS", default=False)
     """Fetch http URLs as they are, even from a host that sent `Strict-Transport-Security`."""
 
-    def faults(self) -> Iterator[str]:
-        """What Norconex accepts in a config and fails on in a crawl. So here it is a warning, until a crawl starts."""
-        scheme = self.proxy_settings.scheme if self.proxy_settings and self.proxy_url else None
-        if (scheme or "http").lower() not in ("http", "https"):
-            yield f'A proxy\'s scheme is http or https, not "{scheme}".'
-        for name in self.ssl_protocols:
-            if name.lower() not in (*TLS_VERSIONS, *_OBSOLETE_TLS, "tls", "ssl"):
-                yield f'"{name}" is not among the sslProtocols: TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3.'
-
     def require_usable(self) -> None:
-        for fault in self.faults():
-            raise UserError(fault)
+        """For what depends on the machine that crawls, and so cannot be checked at load."""
         if self.local_address:
             try:
                 family = socket.AF_INET6 if ":" in self.local_address else socket.AF_INET
@@ -184,8 +178,9 @@ class ConnectionOptions:
         return self.proxy_settings.url if self.proxy_settings else None
 
     def check(self) -> Iterator[Problem]:
-        for fault in self.faults():
-            yield Problem(Severity.WARNING, fault, remedy="A crawl will not start until this is mended.")
+        for name in self.ssl_protocols:
+            if name.lower() not in (*TLS_VERSIONS, *_OBSOLETE_TLS, "tls", "ssl"):
+                yield Problem(Severity.ERROR, f'"{name}" is not among the sslProtocols: TLSv1 and TLSv1.1 to TLSv1.3.')
         yield from check_charset(self.connection_charset)
         for path in (self.trusted_certificates, self.client_certificate):
             if path and not path.is_file():

@@ -303,6 +303,8 @@ def test_headers_and_their_charset(serve, fetcher):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ("<sslProtocols>TLS9</sslProtocols>", "TLS9"),
+        ("<proxySettings><host><name>127.0.0.1</name></host><scheme>socks5</scheme></proxySettings>", "socks5"),
         ("<httpMethods>PUT</httpMethods>", "PUT"),
         ('<headers><header name="a b">c</header></headers>', "a b"),
         ("<trustedCertificates>absent.pem</trustedCertificates>", "absent.pem"),
@@ -316,17 +318,11 @@ def test_bad_options_are_named(options, words):
         build(f"<fetcher>{options}</fetcher>", GenericHttpFetcher)
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ("<sslProtocols>TLS9</sslProtocols>", "TLS9"),
-        ("<proxySettings><host><name>127.0.0.1</name></host><scheme>socks5</scheme></proxySettings>", "socks5"),
-        ("<localAddress>240.0.0.1</localAddress>", "localAddress"),
-    ],
-)
-def test_what_norconex_loads_but_cannot_run_ends_the_crawl_at_its_start(started, options, words):
-    chain = HttpFetchers(fetchers=[build(f"<fetcher>{options}</fetcher>", GenericHttpFetcher)])
-    with pytest.raises(UserError, match=words):
+def test_an_address_that_this_machine_lacks_ends_the_crawl_at_its_start(started):
+    chain = HttpFetchers(
+        fetchers=[build("<fetcher><localAddress>240.0.0.1</localAddress></fetcher>", GenericHttpFetcher)]
+    )
+    with pytest.raises(UserError, match="localAddress"):
         started(chain)
 
 
