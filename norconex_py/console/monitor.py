@@ -17,8 +17,7 @@ from norconex_py.store.outbox import Failure, Queue, known_targets
 from norconex_py.store.reports import Group
 from norconex_py.store.runs import Run
 from norconex_py.traps.patterns import TRAP
-from norconex_py.traps.suggestions import Suggestion, suggest
-from norconex_py.traps.watch import TrapWatch
+from norconex_py.traps.suggestions import Suggestion, suggest, uncovered
 
 MOST_FAILURES = 50
 
@@ -96,19 +95,24 @@ class Monitor:
     def picture(self) -> Picture:
         try:
             running, runs = self.workspace.running, self._runs()
-            counts = self._counts.get(self._epoch(running, runs), lambda: self._count(runs), 1 if running else 10)
+            counts = self._counts.get(self._epoch(running, runs), lambda: self._count(runs), 1 if running else 30)
             return replace(counts, runs=runs, stopping=running and self.workspace.asked_to_stop)
         except (UserError, OSError) as error:
             return Picture(Status(self.crawler_id), problem=str(error))
 
-    def suggestions(self, traps_stamp: object) -> list[Suggestion]:
+    def suggestions(self) -> list[Suggestion] | None:
+        """None while another request is looking for them, which in a large store takes a minute."""
+
         def work() -> list[Suggestion]:
             with self.workspace.open_store(read_only=True) as store:
-                return suggest(store, TrapWatch(self.workspace.crawler.crawler_traps).load())
+                return suggest(store)
 
         running, runs = self.workspace.running, self._runs()
-        key = self._epoch(running, runs), traps_stamp
-        return self._suggestions.get(key, work, 3 if running else 3600) if runs else []
+        key = self._epoch(running, runs)
+        if self._suggestions.would_wait(key):
+            return None
+        found = self._suggestions.get(key, work, 3 if running else 3600) if runs else []
+        return uncovered(found, self.workspace.crawler.crawler_traps)
 
     def _epoch(self, running: bool, runs: list[Run]) -> object:
         return running, [(run.started_at, run.ended_at) if running else run for run in runs[:1]]

@@ -16,6 +16,9 @@ class Rationed(Generic[T]):
         self._kept: tuple[object, T] | None = None
         self._due = 0.0
 
+    def would_wait(self, key: object) -> bool:
+        return self._lock.locked() and (self._kept is None or self._kept[0] != key)
+
     def get(self, key: object, work: Callable[[], T], fresh_for: float) -> T:
         """A new `key` is worked out at once. Otherwise the last result serves, the longer the more it cost."""
         kept = self._kept

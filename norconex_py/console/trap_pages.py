@@ -82,15 +82,15 @@ class TrapPages:
         return render_template("traps.html", settings=str(traps.settings_path), **facts)
 
     def suggestions(self) -> str:
-        traps = GlobalCrawlerTraps()
-        stamp = traps.stamp(), [traps.stamp(resource) for resource in traps.get_all() if resource.active]
-        found, problems = [], []
+        found, problems, looking = [], [], False
         for monitor in self._monitors.values():
             try:
-                found += [(monitor, each) for each in monitor.suggestions(stamp)]
+                suggestions = monitor.suggestions()
+                looking |= suggestions is None
+                found += [(monitor, each) for each in suggestions or ()]
             except UserError as error:
                 problems.append(str(error))
-        return render_template("suggestions.html", suggestions=found, problems=problems)
+        return render_template("suggestions.html", suggestions=found, problems=problems, looking=looking)
 
     def browse(self, key: str) -> str:
         traps, resource = self._readable(key)

@@ -1,16 +1,18 @@
 """Points out likely traps among the URLs of a crawler's latest run. It blocks nothing."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from norconex_py.config.traps import DomainTraps
 from norconex_py.model.tree import Source
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.traps import shapes
 from norconex_py.traps.matcher import TrapMatcher
 from norconex_py.traps.patterns import TRAP, Trap
+from norconex_py.traps.watch import TrapWatch
 
 MOST_SHAPES = 50_000
 MOST_SUGGESTIONS = 50
@@ -157,8 +159,8 @@ class _Survey:
                 yield Suggestion(finding[0], pattern, finding[1])
 
 
-def suggest(store: CrawlStore, known: TrapMatcher) -> list[Suggestion]:
-    """Largest first, without those that the `known` traps already cover."""
+def suggest(store: CrawlStore) -> list[Suggestion]:
+    """Largest first."""
     run = store.runs.latest()
     if run is None:
         return []
@@ -168,11 +170,15 @@ def suggest(store: CrawlStore, known: TrapMatcher) -> list[Suggestion]:
     found = {suggestion.pattern: suggestion for suggestion in survey.suspects()}
     matcher = TrapMatcher(Trap(pattern, Source("a suggestion")) for pattern in found)
     for seen in _seen(store, run.id) if found else ():
-        traps = list(matcher.all(seen.url))
-        if traps and known.first(seen.url) is None:
-            for suggestion in (found[trap.pattern] for trap in traps):
-                suggestion.matches += 1
-                suggestion.indexed += seen.committed_at is not None
-                suggestion.examples[_EXAMPLES - 1 :] = [seen.url]
+        for suggestion in (found[trap.pattern] for trap in matcher.all(seen.url)):
+            suggestion.matches += 1
+            suggestion.indexed += seen.committed_at is not None
+            suggestion.examples[_EXAMPLES - 1 :] = [seen.url]
     largest = sorted(found.values(), key=lambda suggestion: -suggestion.matches)
     return [suggestion for suggestion in largest[:MOST_SUGGESTIONS] if suggestion.matches]
+
+
+def uncovered(suggestions: list[Suggestion], own: Sequence[DomainTraps]) -> list[Suggestion]:
+    """Those that the traps now in force for a crawler do not already see to."""
+    known = TrapWatch(own).load() if suggestions else TrapMatcher()
+    return [each for each in suggestions if not all(map(known.first, each.examples))]

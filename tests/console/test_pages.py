@@ -259,6 +259,15 @@ def test_polling_does_not_count_the_store_again(installation, serve, tmp_path, m
     assert len(counts) == 2
 
 
+def test_nobody_waits_for_work_whose_last_result_will_do():
+    rationed = Rationed()
+    assert rationed.get("run 1", lambda: rationed.would_wait("run 1"), 0) is True
+    assert rationed.get("run 2", lambda: (rationed.would_wait("run 1"), rationed.get("run 1", list, 0)), 0) == (
+        False,
+        True,
+    )
+
+
 def test_costly_work_is_repeated_less_often(monkeypatch):
     clock, rationed = [0], Rationed()
     monkeypatch.setattr("norconex_py.console.rationed.monotonic", lambda: clock[0])
