@@ -148,7 +148,10 @@ class Recorder:
 
     def _remember_good(self, task: Task, outcome: Outcome, history: History, now: float) -> None:
         history.failures = 0
-        if task.status != 304:
+        if task.sighting.own_canonical or (task.sighting.revisits and task.sighting.trail):
+            # It is kept for what another URL does now. Behind a 304, its canonical link would never be tried again.
+            history.etag = history.last_modified = history.metadata_checksum = None
+        elif task.status != 304:
             history.etag, history.last_modified = task.etag, task.last_modified
             history.metadata_checksum = outcome.metadata_checksum
         if outcome.parcel:
