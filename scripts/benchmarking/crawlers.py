@@ -6,13 +6,11 @@ import sys
 import venv
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 THREADS = 8
 SCRAPY = "2.19.0"
 NORCONEX = "2.9.1"
 
-_CACHE = user_cache_path("norconex-py") / "benchmark"
+_CACHE = Path.home() / ".cache" / "norconex-py" / "benchmark"
 _IMPORTER = "com.norconex.importer.handler"
 
 _CONFIG = """<httpcollector id="benchmark">

@@ -17,7 +17,7 @@ COPIES = ("a", "b", "c", "d")
 BIG_FILE_BYTES = 500_000_000
 
 _TEXT = "A small page with a few words on it, as in a catalogue. " * 10
-_TEN_LINKS = "".join(f"<a href=/generated/${{number}}{digit}>Item {digit}</a> " for digit in range(10))
+_TEN_LINKS = "".join(f"<a href=${{page}}{digit}>Item {digit}</a> " for digit in range(10))
 _NGINX = """
 daemon off; master_process off; pid {folder}/nginx.pid; error_log {folder}/error.log;
 events {{ worker_connections 1024; }}
@@ -30,8 +30,11 @@ http {{
   access_log {folder}/access.log brief buffer=256k flush=1s;
   server {{
     listen 127.0.0.1:{port}; root {folder}/site;
-    location ~ "^/generated/(?<number>[0-9]*)$" {{
-      return 200 '<title>Page $number</title><p>{text}$number</p>{links}<a href=/generated/>Top</a>';
+    location ~ "^(?<page>/tree5/[0-9]{{0,4}}|/tree6/[0-9]{{0,5}})$" {{
+      return 200 '<title>$page</title><p>{text}</p>{links}';
+    }}
+    location ~ "^(?<page>(?<top>/tree[56]/)[0-9]+)$" {{
+      return 200 '<title>$page</title><p>{text}</p><a href=$top>Top</a> <a href=${{top}}0>First</a>';
     }}
   }}
 }}
@@ -39,7 +42,8 @@ http {{
 
 
 class Nginx:
-    """Serves four copies of the manual from `/`, an endless tree from `/generated/`, `/big.bin` and `/one.html`."""
+    """Serves four copies of the manual from `/`, `/big.bin`, `/one.html`, and from `/tree5/` and `/tree6/` trees of
+    that many levels, with ten pages below each."""
 
     def __init__(self, folder: Path, port: int) -> None:
         self.origin = f"http://127.0.0.1:{port}"

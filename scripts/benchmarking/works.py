@@ -127,10 +127,8 @@ def million(bench: Bench) -> None:
     """100,000 small generated pages, and once 1,000,000"""
     with sites.nginx(bench.folder) as server:
         for count, runs in ((100_000, bench.runs), (1_000_000, 1)):
-            # Each page links to ten more, so the queue ends up nine times as long as the crawl, but for this.
-            depth = len(str(count)) - 1
-            limits = f"<maxDocuments>{count}</maxDocuments><maxDepth>{depth}</maxDepth>"
-            config = norconex2_config([server.origin + "/generated/"], limits)
+            levels = len(str(count)) - 1
+            config = norconex2_config([f"{server.origin}/tree{levels}/"], f"<maxDocuments>{count}</maxDocuments>")
             costs = [bench.once(lambda folder, config=config: crawlers.ours(folder, config)) for _ in range(runs)]
             if (fetched := len(server.take_requests())) != count * runs:
                 sys.exit(f"{fetched:,} pages were fetched, not {count * runs:,}.")
