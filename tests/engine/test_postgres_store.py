@@ -5,7 +5,6 @@ import socket
 import psycopg
 import pytest
 
-from norconex_py.cli.main import main
 from norconex_py.engine.cleaning import clean
 from norconex_py.engine.explain import explain
 from norconex_py.engine.status import Phase, status
@@ -36,8 +35,8 @@ def test_a_jdbc_engine_keeps_the_history_for_any_machine(tmp_path, site, postgre
     assert here.run().upserts == ["/", "/a", "/b"]
     assert not list(tmp_path.rglob("*.sqlite"))
     assert (status(there.workspace).phase, explain(there.workspace, site.url("/a")).indexed) == (Phase.FINISHED, True)
-    site.pages["/"] = links("/a", "/c")
-    assert sorted(here.cli("start", "--dry-run").out.split()[::2]) == ["add", "change", "delete"]
+    site.pages |= {"/": links("/a", "/c", text="Changed"), "/c": "C"}
+    assert sorted(here.main("start", "--dry-run").out.split()[::2]) == ["add", "change", "delete"]
     assert here.run().sent == (["/", "/c"], ["/b"])
     clean(there.workspace.collector)
     assert status(here.workspace).phase is Phase.NEVER_RUN
@@ -51,7 +50,7 @@ def test_another_machine_cannot_start_it_twice_but_can_stop_it(tmp_path, endless
         until(lambda: len(endless.page_hits) > 2)
         assert "already running on schema norconex_c_site" in there.run().summary.reason
         assert status(there.workspace).phase is Phase.RUNNING
-        assert "has stopped" in there.cli("stop").out
+        assert "has stopped" in there.main("stop").out
         assert process.wait(PATIENCE) == 0
     finally:
         process.kill()
@@ -78,7 +77,7 @@ def test_a_run_can_be_stopped_while_it_waits(tmp_path, endless, postgres_url, po
         until(lambda: len(endless.page_hits) > 2)
         postgres_server.kill()
         until(lambda: "resumes when it is back" in job.log)
-        assert job.cli("stop").code == 0
+        assert job.main("stop").code == 0
         assert process.wait(PATIENCE) == 1
     finally:
         process.kill()
@@ -88,13 +87,13 @@ def test_an_export_moves_a_crawl_there_and_back(tmp_path, site, postgres_url):
     job, zipped = Job(tmp_path, site), str(tmp_path / "site.zip")
     job.run()
     for source, target in ((), ("--store", postgres_url)), (("--store", postgres_url), ()):
-        assert main(["storeexport", str(job.config), "-d", str(tmp_path), *source]) == 0
-        assert main(["clean", str(job.config), *source]) == 0
-        assert main(["storeimport", str(job.config), "-f", zipped, *target]) == 0
+        assert job.main("storeexport", "-d", str(tmp_path), *source).code == 0
+        assert job.main("clean", *source).code == 0
+        assert job.main("storeimport", "-f", zipped, *target).code == 0
         path = f"/{len(site.pages)}"
         site.pages["/"] += links(path)
         site.pages[path] = "New"
-        assert job.cli("start", "--processes", "0", *target).upserts == ["/", path]
+        assert job.main("start", *target).upserts == ["/", path]
 
 
 def test_a_server_that_is_not_there_is_a_plain_error_with_no_password(tmp_path, site):

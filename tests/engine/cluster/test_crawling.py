@@ -10,6 +10,7 @@ from norconex_py.engine.explain import explain
 from norconex_py.engine.summary import Ending
 from tests.support.cluster import StoredJob, delay, hits_of, ring, shortest_gap, until, urls_of
 from tests.support.crawling import PATIENCE, Job
+from tests.support.nutch import NutchJob
 from tests.support.site import Page, links, redirect
 
 
@@ -81,6 +82,29 @@ def test_max_documents_is_for_the_whole_crawl(serve, dask, job_of):
     assert (run.summary.ending, len(run.upserts), hits_of(web)) == (Ending.LIMITED, 17, 17)
 
 
+def test_max_bandwidth_is_for_the_whole_crawl(serve, dask, job_of):
+    web = [serve({"/": links("/a", "/b"), "/a": "a" * 30_000, "/b": "b" * 30_000}, host=f"127.0.0.{n}") for n in "1234"]
+    job_of(web, '<numThreads>1</numThreads><delay default="0" scope="site" maxBandwidth="120000"/>').run(dask)
+    times = [hit.at for site in web for hit in site.page_hits]
+    assert max(times) - min(times) > 1.4
+
+
+def test_a_listener_stops_all_partitions(serve, dask, job_of):
+    web = ring(serve, pages=200)
+    listener = """<listener class="StopCrawlerOnMaxEventListener" maximum="8">
+        <eventMatcher>DOCUMENT_FETCHED</eventMatcher></listener>"""
+    run = job_of(web, f"{delay(0.3)}<eventListeners>{listener}</eventListeners>").run(dask)
+    assert (run.summary.ending, "counted 8 DOCUMENT_FETCHED" in run.summary.reason) == (Ending.STOPPED, True)
+    assert 8 <= len(run.upserts) < len(urls_of(web))
+
+
+def test_a_nutch_folder_goes_round_by_round(tmp_path, serve, dask, postgres_url):
+    web = ring(serve, sites=4, pages=4)
+    alone, job = (NutchJob(tmp_path / name, seeds=web[0].url()) for name in ("alone", "cluster"))
+    run = job.crawl("--rounds", "3", "--store", postgres_url, "--cluster", dask.have(2).address)
+    assert (run.upserts, len(run.upserts)) == (alone.crawl("--rounds", "3").upserts, 6)
+
+
 def test_copies_in_different_partitions_are_committed_once(serve, dask, job_of):
     web = [serve(host=f"127.0.0.{number}") for number in range(1, 7)]
     for site in web:
@@ -104,18 +128,21 @@ def test_listeners_hear_all_partitions(tmp_path, serve, dask, job_of):
 
 def test_a_trap_that_is_added_and_removed_reaches_every_partition(tmp_path, serve, dask, job_of):
     web, traps = ring(serve, pages=2), tmp_path / "traps.txt"
-    traps.write_text(".*/1\n")
+    traps.write_text(".*:[0-9]+/1\n")
     for site in web:
         site.pages["/"] += links("/endless/0")
         site.fallback = lambda hit: links(int(hit.path[9:]) + 1) if "endless" in hit.path else Page(status=404)
     job = job_of(web, f"{delay(0.05)}<crawlerTraps><resource>{traps}</resource></crawlerTraps>")
     client = threading.Thread(target=job.run, args=(dask,), daemon=True)
     client.start()
-    until(lambda: all("/endless/2" in site.requested for site in web))
-    assert not any("/1" in site.requested for site in web)
-    assert explain(job.workspace, web[0].url("/1")).rule.endswith("traps.txt:1")
-    traps.write_text(".*/endless/.*\n")
-    client.join(PATIENCE)
+    try:
+        until(lambda: all("/endless/2" in site.requested for site in web))
+        assert not any("/1" in site.requested for site in web)
+        assert "traps.txt:1" in explain(job.workspace, web[0].url("/1")).rule
+        traps.write_text(".*/endless/.*\n")
+        client.join(PATIENCE)
+    finally:
+        job.running.stop("the test has ended")
     assert [url for url in job.committed if "endless" not in url] == urls_of(web)
 
 

@@ -5,7 +5,6 @@ import pickle
 
 import pytest
 
-from norconex_py.cli.main import main
 from norconex_py.config.loader import load_config
 from norconex_py.engine.cluster.shipping import Packer, unpack
 from norconex_py.model.diagnostics import UserError
@@ -99,7 +98,7 @@ def test_a_secret_from_the_environment_never_travels(tmp_path, crawler, monkeypa
         ("--store mysql://db/crawl", 1, "looks like postgresql://"),
     ],
 )
-def test_bad_options_are_refused_before_anything_starts(tmp_path, capsys, options, code, message):
-    assert main(["start", str(Job(tmp_path, "http://site.test").config), *options.split()]) == code
-    assert message in capsys.readouterr().err
+def test_bad_options_are_refused_before_anything_starts(tmp_path, options, code, message):
+    run = Job(tmp_path, "http://site.test").main("start", *options.split())
+    assert (run.code, message in run.err) == (code, True)
     assert not (tmp_path / "work").exists()
