@@ -85,7 +85,9 @@ class Recorder:
         elif self._unique and verdict.state in _CHANGED:
             checksums = {"metadata_checksum": outcome.metadata_checksum, "document_checksum": outcome.document_checksum}
             target, verdict = self._deduplicated(task.sighting.url, checksums, verdict)
-            outcome.children = None if target else outcome.children
+            # An archive's own text may be no more than the names of its members, which are judged one by one.
+            if target and verdict.rule == "metadataDeduplicate":
+                outcome.children = None
         self._store.urls.decide(task.id, verdict, task.status, target)
         self._announce(task, outcome, verdict)
         self._remember(task, outcome, verdict)

@@ -106,3 +106,11 @@ def test_a_duplicate_member_takes_over_when_its_original_goes(site, tmp_path, at
         "/g.zip!c.txt": "Cherries",
     }
     assert job.run().sent == NOTHING
+
+
+def test_archives_whose_members_only_share_their_names_are_both_read(site, tmp_path):
+    site.pages |= {"/": links("/f.zip", "/g.zip"), "/g.zip": archive(a="Avocados", b="Berries")}
+    job = Job(tmp_path, site, IMPORTER + DEDUPLICATE)
+    job.run()
+    assert {"Apples", "Avocados", "Bananas", "Berries"} <= set(job.index.values())
+    assert job.run().sent == NOTHING

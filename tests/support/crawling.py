@@ -1,5 +1,6 @@
 """A config in a folder of its own, crawled as a user would: in this process, or by the command line."""
 
+import gc
 import io
 import json
 import logging
@@ -114,6 +115,7 @@ class Job:
             with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
                 code = main(arguments)
         finally:
+            gc.unfreeze()
             for logger, (level, handlers) in loggers.items():
                 logger.setLevel(level)
                 logger.handlers = handlers
