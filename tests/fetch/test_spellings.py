@@ -6,6 +6,7 @@ from norconex_py.config.crawler import CrawlerConfig, MethodSupport
 from norconex_py.fetch.browser.fetcher import WebDriverHttpFetcher
 from norconex_py.fetch.images import Dimensions
 from norconex_py.model.diagnostics import ConfigError
+from norconex_py.model.http import DETECT
 from norconex_py.model.verdict import State
 from tests.support.components import build
 from tests.support.fetching import Proxy, get
@@ -44,7 +45,7 @@ def test_2x_parts_become_one_fetcher(serve, started):
         head, page = get(chain, site.url(), method="HEAD"), get(chain, site.url())
     assert (config.fetch_http_head, chain.head_not_found_is_final) == (MethodSupport.OPTIONAL, True)
     assert (head.state, dict(head.fields)["head.Set-Cookie"]) == (State.BAD_STATUS, "a=1")
-    assert (page.state, dict(page.fields)["Set-Cookie"], page.charset) == (State.NEW, "a=1", None)
+    assert (page.state, dict(page.fields)["Set-Cookie"], page.charset) == (State.NEW, "a=1", DETECT)
     sent = [site.hits[1].headers[name] for name in ("User-Agent", "Authorization", "Cookie", "X-Team")]
     assert (sent, len(proxy.seen)) == (["Old/2", "Basic YW5uOnR1bGlw", "a=1", "blue"], 2)
 
