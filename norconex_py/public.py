@@ -10,11 +10,13 @@ from norconex_py.model.diagnostics import ConfigError, Problem, UserError
 from norconex_py.model.document import Document
 from norconex_py.model.events import Event
 from norconex_py.model.filters import OnMatch
+from norconex_py.model.history import SitemapEntry
 from norconex_py.model.matching import TextMatcher
 from norconex_py.model.metadata import Metadata
 from norconex_py.model.secrets import Secret
-from norconex_py.model.slots import Crawl, EventListener
+from norconex_py.model.slots import Crawl, EventListener, SitemapReport, SitemapResolver
 from norconex_py.model.unwritten import unwritten
+from norconex_py.politeness.robots import HttpRobotRulesParser
 from norconex_py.traps.collection import GlobalCrawlerTraps
 from norconex_py.traps.resources import TrapResource
 
@@ -32,11 +34,15 @@ __all__ = [
     "Filter",
     "GlobalCrawlerTraps",
     "Handler",
+    "HttpRobotRulesParser",
     "Metadata",
     "OnMatch",
     "Operation",
     "Problem",
     "Secret",
+    "SitemapEntry",
+    "SitemapReport",
+    "SitemapResolver",
     "Summary",
     "TargetError",
     "TargetUnavailableError",
