@@ -63,7 +63,7 @@ class Collector:
         interval = config.crawlers_start_interval.total_seconds() if config.crawlers_start_interval else 0
         waiting, next_start = list(self.crawlers), 0.0
         running: dict[threading.Thread, Crawler] = {}
-        deadline = math.inf
+        began, deadline = time.monotonic(), math.inf
 
         def run_one(crawler: Crawler) -> None:
             summaries[crawler].reason = "it did not end in time, and was cut off"
@@ -89,6 +89,8 @@ class Collector:
                 tick()
             except KeyboardInterrupt:
                 self.stop("it was interrupted")
+        for crawler in running.values():
+            summaries[crawler].progress, summaries[crawler].seconds = crawler.progress, time.monotonic() - began
         if self._stopping:
             self._announce("COLLECTOR_STOP_END")
         if any(summary.ending is Ending.FAILED for summary in summaries.values()):
