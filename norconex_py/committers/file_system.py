@@ -18,7 +18,7 @@ from norconex_py.committers.parts import (
     sync_folder,
 )
 from norconex_py.committers.queue import QueueSettings
-from norconex_py.java.properties import format_properties
+from norconex_py.java.properties import format_spaced
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
 
@@ -36,9 +36,7 @@ def _next_id() -> int:
 
 def _meta_lines(operation: Operation) -> Iterator[str]:
     for name, values in operation.metadata.items():
-        key = format_properties([(name, "")]).removesuffix("=\n")
-        for value in values:
-            yield f"{key} = {format_properties([('', value)])[1:]}"
+        yield format_spaced((name, value) for value in values)
 
 
 @component(COMMITTER + "core.impl.FileSystemCommitter")

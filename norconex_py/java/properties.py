@@ -8,6 +8,7 @@ _ENTRY = re.compile(r"((?:\\.|[^\\=: \t\f])*)[ \t\f]*[=:]?[ \t\f]*(.*)", re.DOTA
 _ESCAPE = re.compile(r"\\(u[0-9A-Fa-f]{4}|.?)", re.DOTALL)
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _ESCAPED = {char: "\\" + letter for letter, char in _CONTROLS.items()} | {char: "\\" + char for char in "\\=:#!"}
+_ESCAPED_IN_VALUES = {char: escape for char, escape in _ESCAPED.items() if char not in "=:#!"} | {'"': '\\"'}
 
 
 def parse_properties(text: str) -> list[tuple[str, str]]:
@@ -22,6 +23,14 @@ def parse_properties(text: str) -> list[tuple[str, str]]:
 def format_properties(pairs: Iterable[tuple[str, str]]) -> str:
     """One `key=value` line a pair. It is all ASCII, so that Java reads it alike in any charset."""
     return "".join(f"{_escape(key, is_key=True)}={_escape(value, is_key=False)}\n" for key, value in pairs)
+
+
+def format_spaced(pairs: Iterable[tuple[str, str]]) -> str:
+    """The same entries as Commons Configuration writes them: `key = value`, where a URL needs no escapes."""
+    return "".join(
+        f"{_escape(key, is_key=True)} = {_escape(value, is_key=False, table=_ESCAPED_IN_VALUES)}\n"
+        for key, value in pairs
+    )
 
 
 def _logical_lines(text: str) -> Iterator[str]:
@@ -53,8 +62,8 @@ def _unescaped(match: re.Match[str]) -> str:
     return _CONTROLS.get(escape, escape)
 
 
-def _escape(text: str, *, is_key: bool) -> str:
-    escaped = "".join(_ESCAPED.get(char) or (char if " " <= char <= "~" else _as_units(char)) for char in text)
+def _escape(text: str, *, is_key: bool, table: dict[str, str] = _ESCAPED) -> str:
+    escaped = "".join(table.get(char) or (char if " " <= char <= "~" else _as_units(char)) for char in text)
     if is_key:
         return escaped.replace(" ", "\\ ")
     return "\\" + escaped if escaped.startswith(" ") else escaped

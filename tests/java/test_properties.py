@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from norconex_py.java.properties import format_properties, parse_properties
+from norconex_py.java.properties import format_properties, format_spaced, parse_properties
 
 
 @pytest.mark.parametrize(
@@ -27,4 +27,11 @@ def test_reading(text, pairs):
 def test_what_is_written_reads_back(pairs):
     text = format_properties(pairs)
     assert text.isascii()
+    assert parse_properties(text) == pairs
+
+
+def test_spaced_entries_leave_urls_readable():
+    pairs = [("dc:title", 'Café "Zoë"'), ("a url", "http://h/?a=b#c"), ("k", "=x")]
+    text = format_spaced(pairs)
+    assert text == 'dc\\:title = Caf\\u00E9 \\"Zo\\u00EB\\"\na\\ url = http://h/?a=b#c\nk = =x\n'
     assert parse_properties(text) == pairs
