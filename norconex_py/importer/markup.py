@@ -56,6 +56,13 @@ class _Latest(threading.local):
 _latest = _Latest()
 
 
+def release_tree() -> None:
+    """Frees this thread's tree, so that the next page's parse can use the same memory."""
+    if (tree := _latest.tree) is not None:
+        _latest.tree = _latest.text = None
+        tree.close()
+
+
 @settings
 class Selecting(Decoding):
     """A base for components that read the content, or a field, as a tree."""
@@ -70,9 +77,7 @@ class Selecting(Decoding):
         text, manner = self.text_of(doc), (self.parser, self.legacy_dom, doc.reference)
         tree = _latest.tree
         if tree is None or tree.altered or _latest.text is not text or _latest.manner != manner:
-            if tree is not None:
-                _latest.tree = None
-                tree.close()
+            release_tree()
             tree = _latest.tree = self._content_tree(doc, text)
             _latest.text, _latest.manner = text, manner
         return tree

@@ -8,6 +8,7 @@ from norconex_py.importer.detection import identify
 from norconex_py.importer.failures import ImportFailedError, LimitError, is_fatal, save_parse_error
 from norconex_py.importer.flow import EMBEDDED_INDEX, STEPS, Phase, number_children
 from norconex_py.importer.handler import RejectedError
+from norconex_py.importer.markup import release_tree
 from norconex_py.importer.parsers.factory import GenericDocumentParserFactory
 from norconex_py.model.body import EMPTY, Body
 from norconex_py.model.declare import DataSize, element, items, origin_of, parts_of, settings
@@ -125,6 +126,8 @@ class Importer:
                 child.body.discard()
             doc.children = []
             return Imported(doc, failed.verdict)
+        finally:
+            release_tree()
         return Imported(doc, None, unparsed_type)
 
     def _parse(self, doc: Document, announce: Announce | None) -> str | None:

@@ -123,3 +123,7 @@ def test_2x_reports_what_it_was_asked_to_detect():
 
 def test_japanese_is_called_shift_jis():
     assert charsets.guess(("これは日本語の文章です。東京は日本の首都です。" * 3).encode("shift_jis")) == "Shift_JIS"
+
+
+def test_undeclared_ascii_is_reported_as_utf8():
+    assert imported("plain words", "text/plain").metadata.get("Content-Encoding") == ["UTF-8"]

@@ -209,3 +209,9 @@ def test_main_text_options():
     doc = main_text('toField="document.contentFamily" onSet="replace"')
     assert "Shop" in doc.text
     assert [STORY.strip() in value for value in doc.metadata.get("document.contentFamily")] == [True]
+
+
+def test_an_element_split_off_a_page_is_read_as_html():
+    config = '<preParseHandlers><handler class="DOMSplitter" selector="p"/></preParseHandlers>'
+    _, piece = import_all("<div><p>café <b>noir</b></p></div>", "text/html", config, generation=3)
+    assert (piece.document.content_type, piece.document.text.strip()) == ("text/html", "café noir")

@@ -240,8 +240,8 @@ class Document(Element):
 
     @cached_property
     def lost_newlines(self) -> set[int]:
-        """The nodes whose opening line break lexbor dropped, and JSoup 1.10 keeps."""
-        opens_with_one = quirks.opening_newlines(self._markup) if self.legacy else []
+        """The nodes whose opening line break lexbor dropped, and JSoup keeps."""
+        opens_with_one = quirks.opening_newlines(self._markup, self.legacy)
         nodes = self.lexbor.css("pre, textarea") if self.lexbor and any(opens_with_one) else []
         if len(nodes) != len(opens_with_one):
             return set()
@@ -321,7 +321,7 @@ class Document(Element):
             element._source = None
         self._views.clear()
         self._removed.clear()
-        self.lexbor = None
+        self.lexbor, self._markup = None, ""
 
     def _still_attached(self, elements: Iterator[Element]) -> Iterator[Element]:
         attached: dict[Element | None, bool] = {self: True, None: False}

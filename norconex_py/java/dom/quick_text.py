@@ -38,7 +38,7 @@ def of(node: LexborNode, legacy: bool, lost_newlines: Callable[[], bool]) -> str
     markup = node.html or ""
     if not _SPECIAL.search(markup):
         return trim(_flowing(markup, legacy))
-    if _IRREGULAR.search(markup) or (legacy and ("<pre" in markup or "<textarea" in markup) and lost_newlines()):
+    if _IRREGULAR.search(markup) or (((legacy and "<pre" in markup) or "<textarea" in markup) and lost_newlines()):
         return None
     first, *rest = _PREFORMATTED.split(_HIDDEN.sub(lambda found: "<hr><i>" if found[1] else "<i>", markup))
     text = _flowing(first, legacy)

@@ -40,9 +40,10 @@ def self_closed_tags(markup: str) -> set[str]:
     return {tag.lower() for tag in _SELF_CLOSED_TAG.findall(markup)} - BLOCK - UNINDENTED
 
 
-def opening_newlines(markup: str) -> list[bool]:
-    """For each `<pre>` and `<textarea>`, whether it begins with a line break."""
-    return [bool(found[3]) for found in _PREFORMATTED.finditer(markup) if found[2]]
+def opening_newlines(markup: str, legacy: bool) -> list[bool]:
+    """For each `<pre>` and `<textarea>`, whether it opens with a line break that JSoup keeps."""
+    tags = (found for found in _PREFORMATTED.finditer(markup) if found[2])
+    return [bool(found[3]) and (legacy or found[2].lower() != "pre") for found in tags]
 
 
 def as_jsoup_reads(markup: str) -> str:

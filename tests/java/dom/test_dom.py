@@ -320,3 +320,7 @@ def test_old_jsoup_keeps_the_line_break_that_opens_a_pre():
 
 def test_a_processing_instruction_in_html_is_a_comment():
     assert extract("html", dom.parse("<p>a<?php b ?>"), "p") == ["a<!--?php b ?-->"]
+
+
+def test_a_textarea_keeps_its_opening_line_break():
+    assert extract("outerHtml", dom.parse("<textarea>\na</textarea>"), "textarea") == ["<textarea>\na</textarea>"]
