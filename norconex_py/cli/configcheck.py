@@ -5,12 +5,16 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from norconex_py.cli.check_reports import FORMATS, Checked
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, config_paths, load
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
 from norconex_py.model.tree import Source
+
+if TYPE_CHECKING:
+    from norconex_py.config.crawler import CollectorConfig
 
 _ROOT_ELEMENT = re.compile(r"<httpcollector[\s>]")
 _NOT_SEARCHED = {"node_modules", "site-packages", "__pycache__"}
@@ -38,10 +42,19 @@ def run(args: argparse.Namespace) -> int:
 def _check(path: Path, args: argparse.Namespace) -> Checked:
     try:
         loaded = load(args, path, thorough=True, strict_schema=args.strict_schema, allow_lone_importer=True)
-        problems = loaded.problems
+        problems = [*loaded.problems, *_trap_problems(loaded.collector)]
     except ConfigError as error:
         problems = error.problems
     return Checked(path, problems, args.strict)
+
+
+def _trap_problems(collector: "CollectorConfig") -> list[Problem]:
+    groups = [group for crawler in collector.crawlers for group in crawler.crawler_traps if group.resources]
+    if not groups:
+        return []
+    from norconex_py.traps.reports import problems_of
+
+    return list(dict.fromkeys(problem for group in groups for problem in problems_of(group)))
 
 
 def _configs_in(folder: Path) -> Iterator[Path]:

@@ -41,7 +41,7 @@ class TrapSettings:
     validation: Validation = attribute(default=Validation.EXISTS)
     """What is asked of a resource at start-up and when it is added: nothing, to exist, or that every line compiles."""
     refresh: timedelta = attribute(default=timedelta(seconds=5))
-    """How often a running crawl asks whether a web resource has changed, unless its `Cache-Control` says later."""
+    """How often a running crawl asks whether a web resource has changed."""
     resources: list[ListedResource] = items("resource", default_factory=list)
     """What the collection starts with."""
 

@@ -133,11 +133,9 @@ class GlobalCrawlerTraps:
                     raise
                 log.warning("%s Its last good copy is used.", error)
 
-    def fetch(self, resource: TrapResource) -> float:
-        """Bring the copy of a web resource up to date. Returns the seconds until that is due again."""
-        wanted = self.settings.crawler_traps
-        holds = self._copy(resource).refresh(must_compile=wanted.validation is Validation.COMPILES)
-        return max(holds, wanted.refresh.total_seconds())
+    def fetch(self, resource: TrapResource) -> None:
+        """Bring the copy of a web resource up to date."""
+        self._copy(resource).refresh(must_compile=self.settings.crawler_traps.validation is Validation.COMPILES)
 
     def read(self, resource: TrapResource) -> list[TrapList]:
         """Sends no request: a web resource is read from its last good copy."""

@@ -72,12 +72,16 @@ def as_line(pattern: str) -> str:
 
 def faults(traps: Iterable[Trap]) -> list[str]:
     """The lines that do not compile, each with its place and its cause."""
-    found: list[str] = []
+    return [f"{source}: {cause}" for source, cause in placed_faults(traps)]
+
+
+def placed_faults(traps: Iterable[Trap]) -> list[tuple[Source, str]]:
+    found: list[tuple[Source, str]] = []
     for trap in traps:
         try:
             trap.compile()
         except PatternError as error:
             if len(found) == _MOST_FAULTS:
-                return [*found, f"{trap.source}: more lines are at fault from here on."]
-            found.append(f"{trap.source}: {error}")
+                return [*found, (trap.source, "More lines are at fault from here on.")]
+            found.append((trap.source, str(error)))
     return found

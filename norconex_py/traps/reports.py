@@ -1,14 +1,17 @@
 """What the command line and the console say of trap resources."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from norconex_py.config.traps import DomainTraps
+from norconex_py.model.declare import origin_of
+from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.traps.collection import GlobalCrawlerTraps
 from norconex_py.traps.matcher import TrapMatcher
-from norconex_py.traps.patterns import TRAP, Trap, faults
-from norconex_py.traps.resources import TrapResource
+from norconex_py.traps.patterns import TRAP, Trap, faults, placed_faults
+from norconex_py.traps.resources import Kind, TrapResource, locate
 from norconex_py.traps.storage import TrapError
 
 LONGEST_TESTED_URL = 8192
@@ -32,15 +35,33 @@ def traps_of(collection: GlobalCrawlerTraps, resource: TrapResource) -> list[Tra
 
 
 def condition_of(collection: GlobalCrawlerTraps, resource: TrapResource) -> Condition:
-    from norconex_py.traps.sieve import loosen
-
     try:
         traps = traps_of(collection, resource)
     except TrapError as error:
         return Condition(None, [str(error)])
-    # Compiling takes a millisecond a line, so in a long list only the lines that look odd are tried.
-    odd = (trap for trap in traps if len(traps) <= _ALWAYS_COMPILED or loosen(trap.pattern) is None)
-    return Condition(len(traps), faults(odd))
+    return Condition(len(traps), faults(_worth_compiling(traps)))
+
+
+def _worth_compiling(traps: list[Trap]) -> list[Trap]:
+    """Compiling takes a millisecond a line, so in a long list only the lines that look odd are tried."""
+    if len(traps) <= _ALWAYS_COMPILED:
+        return traps
+    from norconex_py.traps.sieve import loosen
+
+    return [trap for trap in traps if loosen(trap.pattern) is None]
+
+
+def problems_of(group: DomainTraps) -> Iterator[Problem]:
+    """What is wrong with the lists that a config names. Those on the web are not fetched."""
+    for typed in group.resources:
+        try:
+            resource = TrapResource(locate(typed))
+            lists = [] if resource.kind is Kind.WEB else resource.read()
+        except TrapError as error:
+            yield Problem(Severity.ERROR, str(error), origin_of(group))
+        else:
+            for source, cause in placed_faults(_worth_compiling([trap for each in lists for trap in each.traps])):
+                yield Problem(Severity.WARNING, cause, source, "A crawl skips such a line.")
 
 
 def try_url(collection: GlobalCrawlerTraps, url: str, resources: Iterable[TrapResource]) -> list[Finding]:

@@ -118,12 +118,13 @@ class TrapWatch:
         while not self._closed.wait(wait):
             began, wait = time.monotonic(), _TICK
             if any(each == resource for each, _ in self._resources):
+                wait = self._collection.settings.crawler_traps.refresh.total_seconds()
                 try:
-                    wait = self._collection.fetch(resource)
+                    self._collection.fetch(resource)
                     self._complaints.pop(resource.location, None)
                 except TrapError as error:
                     self._complain(resource.location, f"{error} Its traps stay as they were.")
-                    wait = max(_RETRY_WEB_AFTER, self._collection.settings.crawler_traps.refresh.total_seconds())
+                    wait = max(_RETRY_WEB_AFTER, wait)
                 wait = max(wait - (time.monotonic() - began), _TICK)
 
     def _complain(self, subject: object, message: str) -> None:

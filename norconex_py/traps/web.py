@@ -1,7 +1,6 @@
 """Trap lists on the web, and the last good copy of each."""
 
 import hashlib
-import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +18,6 @@ from norconex_py.urls.address import site_of
 
 _SILENCE = 5.0
 _LONGEST_DOWNLOAD = 30.0
-_LONGEST_MAX_AGE = 3600
 _MOST_REDIRECTS = 5
 
 
@@ -39,21 +37,20 @@ class WebCopy:
         record = self._record()
         return TrapList(self._name, record["text"]) if record else None
 
-    def refresh(self, *, must_compile: bool) -> float:
-        """Returns the seconds for which the server says that the copy holds. A TrapError leaves the copy as it was."""
+    def refresh(self, *, must_compile: bool) -> None:
+        """A TrapError leaves the copy as it was."""
         record = self._record()
         try:
             with requests.Session() as session, self._get(session, record) as response:
-                age = re.search(r"max-age=(\d{1,9})", response.headers.get("Cache-Control", ""))
                 if response.status_code != 304 or not record:
                     self._keep(response, record, must_compile)
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
             raise self._failure(_cause(error)) from None
-        return min(int(age[1]), _LONGEST_MAX_AGE) if age else 0
 
     def _get(self, session: requests.Session, record: dict[str, Any]) -> requests.Response:
         known = {"If-None-Match": record.get("etag"), "If-Modified-Since": record.get("last_modified")}
         session.headers.update({"User-Agent": DEFAULT_USER_AGENT, **{name: tag for name, tag in known.items() if tag}})
+        session.headers["Cache-Control"] = "max-age=0"  # A cache on the way must not hold a change back.
         # Otherwise requests reads a redirect's whole body, however long, even when told not to follow it.
         session.get_redirect_target = lambda _: None  # type: ignore[method-assign,assignment]
         address = self._address

@@ -81,6 +81,21 @@ def test_an_importer_is_checked_by_itself(run):
     assert run(configcheck, "one.xml")[0] == Exit.BAD_CONFIG
 
 
+def test_a_domains_trap_lists_are_read_but_not_fetched(run, serve):
+    site = serve()
+    names = ("traps.txt", "builtin:calendars", site.url("/traps.txt"))
+    listed = "".join(f"<resource>{name}</resource>" for name in names)
+    Path("c.xml").write_text(config(f'<crawlerTraps domain="example.com">{listed}</crawlerTraps>'))
+    status, out = run(configcheck, "c.xml")
+    assert (status, out.startswith("c.xml:3: error: Cannot read the trap list")) == (Exit.BAD_CONFIG, True)
+    Path("traps.txt").write_text(".*/good\n.*/(bad\n")
+    status, out = run(configcheck, "c.xml")
+    assert (status, "traps.txt:2: warning:" in out) == (Exit.OK, True)
+    Path("traps.txt").write_text(".*/good\n")
+    assert run(configcheck, "--strict", "c.xml") == (Exit.OK, "c.xml: OK\n")
+    assert not site.hits
+
+
 def test_json(run):
     report = json.loads(run(configcheck, "--format", "json", "bad,1.xml", "good/plain.xml")[1])
     assert (report["passed"], [entry["passed"] for entry in report["configs"]]) == (False, [False, True])

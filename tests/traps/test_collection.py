@@ -206,12 +206,13 @@ def test_the_last_good_copy_serves_while_a_web_resource_is_down(installation, se
 
 
 def test_a_web_resource_is_asked_politely(installation, serve):
-    site = serve({"/t.txt": text(".*a", ETag='"1"', **{"Cache-Control": "max-age=300"})})
+    site = serve({"/t.txt": text(".*a", ETag='"1"')})
     resource = installation.traps.add(site.url("/t.txt"))
-    assert installation.traps.fetch(resource) == 300
+    installation.traps.fetch(resource)
     assert site.hits[-1].headers["If-None-Match"] == '"1"'
+    assert site.hits[-1].headers["Cache-Control"] == "max-age=0"
     site.pages["/t.txt"] = text(".*b")
-    assert installation.traps.fetch(resource) == 1
+    installation.traps.fetch(resource)
     assert patterns(installation.traps, "t.txt") == [".*b"]
 
 

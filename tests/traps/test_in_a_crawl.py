@@ -117,11 +117,11 @@ def test_a_site_that_is_all_trapped_gets_no_request(installation, serve, tmp_pat
 @pytest.mark.parametrize("change", ["add", "file", "folder", "settings", "web"])
 def test_a_running_crawl_follows_a_change(installation, serve, tmp_path, change):
     site, line = site_with(serve, calendar), ".*/calendar/.*"
-    lists = serve({"/t.txt": Page("", headers={"Content-Type": "text/plain"})})
+    lists = serve({"/t.txt": Page("", headers={"Content-Type": "text/plain", "Cache-Control": "max-age=3600"})})
     first = {"file": installation.write("t.txt"), "folder": "lists", "web": lists.url("/t.txt")}
     installation.configure(*[str(first[change])] if change in first else [])
     with running(Job(tmp_path, site, '<delay default="20"/>')) as run:
-        wait_for(lambda: len(site.page_hits) > 3)
+        wait_for(lambda: len(site.page_hits) > 3 and (change != "web" or len(lists.hits) > 1))
         path = installation.write("t.txt" if change == "file" else "new.txt", line)
         lists.pages["/t.txt"].body = line
         if change == "add":
