@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.work_dir or args.commit_to or args.crawlers:
-        raise UsageError("The whole config is migrated as it is: --work-dir, --commit-to and --crawlers are for runs.")
+    if args.work_dir or args.store or args.commit_to or args.crawlers:
+        raise UsageError("A config is migrated as it is: --work-dir, --store, --commit-to and --crawlers are for runs.")
     migration = plan_migration(config_paths(args)[0], loader_options(args), public.__all__)
     _write(migration, args.output)
     for name in migration.files:

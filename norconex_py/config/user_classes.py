@@ -6,6 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+from norconex_py.model import slots
+
 _NAME = re.compile(r"(?P<module>[^\W\d]\w*(?:\.\w+)*)[.:](?P<cls>\w+)")
 # The slots' members that do something sensible unless they are overridden.
 _OPTIONAL = {"accepts", "pacing", "plan", "stop", "visited"}
@@ -71,7 +73,8 @@ def require_fit(cls: type, slot: type) -> None:
     missing = missing_members(cls, slot)
     if missing or not (_protocols_of(slot) or slot in cls.__mro__):
         lacks = f": it lacks {', '.join(sorted(missing))}" if missing else ""
-        remedy = f"Inherit from {slot.__module__}.{slot.__name__}, and write its methods."
+        home = "norconex_py" if slot.__module__ == slots.__name__ else slot.__module__
+        remedy = f"Inherit from {home}.{slot.__name__}, and write its methods."
         raise ClassError(f"{cls.__module__}.{cls.__qualname__} is no {slot.__name__}{lacks}.", remedy)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import norconex_py
+from norconex_py.model import slots
 from tests.support.site import Page, links
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text("utf-8")
@@ -31,6 +33,21 @@ def site(serve, command):
     Path("config.xml").write_text(examples("xml"), "utf-8")
     plain = Page("Not HTML", headers={"Content-Type": "text/plain"})
     return serve({"/": links("/long", "/plain", "/lost"), "/long": "<p>" + "word " * 400, "/plain": plain})
+
+
+def test_every_slot_is_public_and_in_the_manual():
+    declared = {name for name, each in vars(slots).items() if getattr(each, "__module__", "") == slots.__name__}
+    for name in declared - {"Checksummer"}:  # Only the base of two slots.
+        assert getattr(norconex_py, name) is getattr(slots, name)
+        assert name in MANUAL
+
+
+def test_the_manual_imports_only_what_is_public():
+    for page in (Path(__file__).parents[2] / "docs").glob("*.md"):
+        text = page.read_text("utf-8")
+        assert "from norconex_py." not in text, page.name
+        for names in re.findall(r"^from norconex_py import (.+)", text, re.MULTILINE):
+            assert set(names.split(", ")) <= set(norconex_py.__all__), page.name
 
 
 def test_the_tagger_the_committer_and_the_listener(site, command):

@@ -267,6 +267,8 @@ def test_a_skeleton_stops_the_crawl_until_it_is_filled_in(command, serve):
         *(f"<{tag} {{}}/>" for tag in ("robotsTxt", "robotsMeta", "sitemapResolver", "recrawlableResolver")),
         *(f"<{tag} {{}}/>" for tag in ("canonicalLinkDetector", "documentChecksummer", "dataStoreEngine")),
         "<spoiledReferenceStrategizer {}/>",
+        "<urlNormalizers><urlNormalizer {}/></urlNormalizers>",
+        "<importer><responseProcessors><responseProcessor {}/></responseProcessors></importer>",
         "<committers><committer {}><queue><size>3</size></queue></committer></committers>",
     ],
 )
@@ -277,6 +279,13 @@ def test_every_slot_gets_a_skeleton_that_loads_and_refuses_to_run(command, serve
     assert same_tree(old)
     assert "only a skeleton" in command("start", NEW, code=1)
     assert not site.hits
+    assert "from norconex_py." not in Path("new/my_classes.py").read_text()
+
+
+@pytest.mark.parametrize("option", ["--work-dir", "--store", "--commit-to", "--crawlers"])
+def test_an_option_of_a_run_is_refused_and_not_dropped(command, option):
+    assert option in command("migrate", config(""), "-o", "new", option, "x", code=2)
+    assert not Path("new").exists()
 
 
 def test_a_class_that_only_overridden_defaults_name_gets_a_skeleton(command):

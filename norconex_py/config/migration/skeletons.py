@@ -30,7 +30,7 @@ _DOCSTRING = '''"""Stand-ins for the Java classes that the config names. classes
 Write a class's methods, then remove its @unwritten. Add `stateless = True` if copies of it may run in worker processes.
 The fields' types are guessed from the config's values.
 """'''
-_IMPORTED = (attribute, element, items, settings, text, unwritten, OnMatch, TextMatcher, Secret, Node)
+_IMPORTED = (attribute, element, items, settings, text, unwritten, OnMatch, TextMatcher, Secret, Any)
 _WIDTH = 120
 _HOOKS = ("check", "start", "close", "observe", "stateless")
 _MATCHER_ATTRIBUTES = {"method", "ignoreCase", "ignoreDiacritic", "partial", "replaceAll", "matchEmpty", "trim"}
@@ -93,7 +93,7 @@ class Skeletons:
                 fields.insert(0, f"on_match: {self._use(OnMatch)} = {self._use(attribute)}(default=OnMatch.INCLUDE)")
             state = "\n".join(fields)
         else:
-            state = f"def __init__(self, element: {self._use(Node)}) -> None:\n    self.element = element"
+            state = f"def __init__(self, element: {self._use(Any)}) -> None:\n    self.element = element"
             state = f"on_match = {self._use(OnMatch)}.INCLUDE\n\n{state}" if "on_match" in members else state
         body = "\n\n".join(filter(None, [f'"""Stands for {java_name}."""', state, *methods]))
         decorators = f"@{self._use(unwritten)}\n" + (f"@{self._use(settings)}\n" if typed else "")
