@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from norconex_py.config.dialects.nutch import NutchOptions
 from norconex_py.config.loader import LoadedConfig, load_config
 from norconex_py.engine import collector as engine
 from norconex_py.engine.crawler import RunOptions
@@ -47,13 +48,27 @@ class Collector:
         variables_file: str | Path | None = None,
         generation: Literal[2, 3] | None = None,
         classes: Mapping[str, str] | None = None,
+        seeds: str | Path | Sequence[str | Path] = (),
+        rounds: int | None = None,
+        top_n: int | None = None,
+        waive: str | Sequence[str] = (),
     ) -> None:
-        """`variables` are as `-D`; `classes` maps Java class names to `module:Class`, as `--class`."""
+        """`variables` are as `-D`; `classes` maps Java class names to `module:Class`, as `--class`.
+
+        `seeds`, `rounds`, `top_n` and `waive` are for a Nutch conf folder, as the options of those names.
+        """
         file = Path(variables_file) if variables_file else None
+        seed_lists = [Path(each) for each in ([seeds] if isinstance(seeds, str | Path) else seeds)]
+        nutch = NutchOptions(seed_lists, rounds, top_n, [waive] if isinstance(waive, str) else waive)
 
         def load() -> LoadedConfig:
             return load_config(
-                config, variables_file=file, properties=variables, generation=generation, class_bindings=classes
+                config,
+                variables_file=file,
+                properties=variables,
+                generation=generation,
+                class_bindings=classes,
+                nutch=nutch,
             )
 
         self._load = load

@@ -4,6 +4,7 @@ import pytest
 
 from norconex_py import Collector, ConfigError, Ending
 from tests.support.crawling import Job
+from tests.support.nutch import NutchJob
 from tests.support.site import Page, links, redirect
 
 OF_COMPONENTS = ("COMMITTER_", "IMPORTER_")
@@ -25,6 +26,15 @@ def test_documents_are_handed_over_and_one_that_fails_comes_again(serve, tmp_pat
     again = []
     [summary] = collector.run(on_document=again.append, processes=0)
     assert ([document.text.strip() for document in again], summary.ok) == (["the text"], True)
+
+
+def test_a_nutch_folder_takes_seeds_rounds_and_waivers(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    site, taken = serve({"/": links("/a", "/b"), "/a": links("/deep"), "/b": "b", "/deep": "deep"}), []
+    conf = NutchJob(tmp_path, site, plugins="urlfilter-acme").config
+    collector = Collector(conf, seeds="urls", rounds=2, top_n=1, waive="urlfilter-acme")
+    collector.run(on_document=taken.append, processes=0)
+    assert [document.reference for document in taken] == [site.url(), site.url("/a")]
 
 
 def test_a_bad_config_raises_with_all_its_problems(tmp_path):
