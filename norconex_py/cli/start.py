@@ -1,7 +1,6 @@
 """Crawl, or resume a crawl that was stopped. This is the default command."""
 
 import argparse
-import gc
 import signal
 import sys
 import threading
@@ -17,6 +16,7 @@ from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cleaning import clean
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
+from norconex_py.engine.lifecycle import spare_the_garbage_collector
 from norconex_py.model.files import safe_name
 from norconex_py.model.printable import printable
 
@@ -86,8 +86,7 @@ def stop_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
 
 def crawl(collector: Collector, args: argparse.Namespace, *, dry_run: bool = False, resumable: bool = True) -> int:
     as_json = args.log_format == "json"
-    # What start-up made lives to the end. Garbage collections need not look at it.
-    gc.freeze()
+    spare_the_garbage_collector()
     live = sys.stderr.isatty() and not as_json
     with stop_on_signals(collector.stop), progress_display(collector.crawlers, live=live) as tick:
         summaries = collector.run(tick, SECONDS_TO_EXIT)

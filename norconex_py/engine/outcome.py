@@ -53,7 +53,7 @@ class Forward(NamedTuple):
     url: str
 
 
-@dataclass(slots=True)
+@dataclass
 class Outcome:
     verdict: Verdict
     parcel: Parcel | None = None

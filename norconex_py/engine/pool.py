@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import fields
 from pathlib import Path
+from typing import IO
 
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.pages import PageConfig
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _BATCH_JOBS = 32
 _BATCH_BYTES = 2 * 1024 * 1024
+_PIPE_BYTES = 1024 * 1024
 _WAITING_BYTES = 16 * 1024 * 1024
 _SPOOLED_WEIGHT = 4 * 1024 * 1024
 _MEMORY_CHECK_AFTER = 0.2
@@ -48,12 +50,22 @@ def _weight(job: Job) -> int:
     return _SPOOLED_WEIGHT if job.body.path else len(job.body.data)
 
 
+def _widen(pipe: IO[bytes]) -> None:
+    """The usual 64 KiB hold six replies, and then the worker stands still until this process reads them."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
 class _Worker:
     def __init__(self, setup: bytes, temp_dir: Path) -> None:
         package_parent = str(Path(__file__).parents[2])
         python_path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), package_parent)))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "norconex_py.engine.worker", str(os.getpid())],
+            bufsize=_PIPE_BYTES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Whatever a killed worker leaves behind goes with the crawler's own temporary folder.
@@ -63,6 +75,8 @@ class _Worker:
         assert self.process.stdin
         assert self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
+        _widen(self._requests)
+        _widen(self._replies)
         self._setup = setup
         self.busy_since: float | None = None
         self.cause_of_death: str | None = None
@@ -78,8 +92,14 @@ class _Worker:
         self._requests.write(data)
         self._requests.flush()
 
-    def give(self, jobs: list[Job]) -> None:
-        self._send(pickle.dumps(jobs, pickle.HIGHEST_PROTOCOL))
+    def give(self, jobs: list[Job]) -> bool:
+        """False if the worker is dead."""
+        self.busy_since = time.monotonic()
+        try:
+            self._send(pickle.dumps(jobs, pickle.HIGHEST_PROTOCOL))
+        except OSError:
+            return False
+        return True
 
     def next_reply(self) -> Outcome | OSError:
         self.busy_since = time.monotonic()
@@ -207,35 +227,40 @@ class WorkerPool:
 
     def _feed(self, worker: _Worker, unanswered: deque[Work]) -> None:
         """Returns when the worker is dead or the pool closed. Jobs behind a fatal one stay in `unanswered`."""
-        while unanswered or self._take_batch(unanswered):
-            try:
-                worker.give([job for _, job in unanswered])
-            except OSError:
+        unsent = list(unanswered)
+        while not self._closed:
+            # The next batch goes out before this one is done, so that the worker never waits for this thread.
+            if not unanswered or (len(unanswered) <= _BATCH_JOBS and len(self._waiting) >= _BATCH_JOBS):
+                batch = self._take_batch(wait=not unanswered)
+                unanswered += batch
+                unsent += batch
+            if unsent and not worker.give([job for _, job in unsent]) and len(unsent) == len(unanswered):
                 return
-            while unanswered:
-                try:
-                    reply = worker.next_reply()
-                except (EOFError, OSError, pickle.UnpicklingError):
-                    if not self._closed:
-                        reason = worker.cause_of_death or "the worker process died on it"
-                        verdict = Verdict(State.FAILED, "digest", reason, None, "REJECTED_ERROR")
-                        self._answer(unanswered.popleft(), Outcome(verdict))
-                    return
-                if isinstance(reply, OSError):
-                    raise reply
-                self._answer(unanswered.popleft(), reply)
+            unsent = []
+            if not unanswered:
+                continue
+            try:
+                reply = worker.next_reply()
+            except (EOFError, OSError, pickle.UnpicklingError):
+                if not self._closed:
+                    reason = worker.cause_of_death or "the worker process died on it"
+                    verdict = Verdict(State.FAILED, "digest", reason, None, "REJECTED_ERROR")
+                    self._answer(unanswered.popleft(), Outcome(verdict))
+                return
+            if isinstance(reply, OSError):
+                raise reply
+            self._answer(unanswered.popleft(), reply)
 
     def _answer(self, work: Work, outcome: Outcome) -> None:
         task, job = work
         job.body.discard()
         self._deliver(Result(task, outcome))
 
-    def _take_batch(self, batch: deque[Work]) -> bool:
+    def _take_batch(self, *, wait: bool) -> list[Work]:
+        batch: list[Work] = []
         with self._has_work:
-            while not self._waiting and not self._closed:
+            while wait and not self._waiting and not self._closed:
                 self._has_work.wait()
-            if self._closed:
-                return False
             share, size = min(_BATCH_JOBS, -(-len(self._waiting) // len(self._threads))), 0
             while len(batch) < share and size < _BATCH_BYTES:
                 batch.append(self._waiting.popleft())
@@ -243,7 +268,7 @@ class WorkerPool:
             self._waiting_bytes -= size
             self._last_taken = time.monotonic()
             self._has_room.notify_all()
-            return True
+        return batch
 
 
 def start_pool(

@@ -1,6 +1,5 @@
 """A worker process: reads batches of jobs from standard input, and writes one reply for each job."""
 
-import gc
 import logging
 import os
 import pickle
@@ -8,7 +7,12 @@ import signal
 import sys
 import threading
 import time
+from queue import SimpleQueue
 from typing import BinaryIO
+
+from norconex_py.engine.digest import Digester
+from norconex_py.engine.lifecycle import spare_the_garbage_collector
+from norconex_py.engine.outcome import Job
 
 _PR_SET_PDEATHSIG = 1
 
@@ -44,20 +48,29 @@ def _die_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
-    from norconex_py.engine.digest import Digester
+def _read_ahead(requests: BinaryIO, batches: SimpleQueue[list[Job]]) -> None:
+    """The main process may send while we reply. If both waited for room in a pipe, neither would ever read."""
+    try:
+        while True:
+            batches.put(pickle.load(requests))
+    finally:
+        os._exit(0)
 
+
+def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path[:], level = pickle.load(requests)
     gatherer = _Gatherer()
     logging.basicConfig(level=logging.WARNING, handlers=[gatherer], format="%(message)s")
     logging.getLogger("norconex_py").setLevel(level)
     config, scope, listening = pickle.load(requests)
     digester = Digester(config, scope, listening=listening, shortcut=True)
-    gc.freeze()
+    spare_the_garbage_collector()
+    batches: SimpleQueue[list[Job]] = SimpleQueue()
+    threading.Thread(target=_read_ahead, args=(requests, batches), daemon=True).start()
     replies.write(pickle.dumps("ready"))
     replies.flush()
     while True:
-        for job in pickle.load(requests):
+        for job in batches.get():
             try:
                 reply: object = digester.digest(job)
             except OSError as disk_full:
