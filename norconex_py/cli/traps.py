@@ -13,7 +13,7 @@ from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
 from norconex_py.traps import reports
 from norconex_py.traps.collection import GlobalCrawlerTraps
-from norconex_py.traps.resources import TrapResource
+from norconex_py.traps.resources import TrapResource, locate
 from norconex_py.traps.storage import TrapError
 from norconex_py.traps.suggestions import Suggestion, suggest, uncovered
 
@@ -99,10 +99,13 @@ def _add(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
 
 
 def _show(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
-    resource, with_hits = traps.get(args.resource), args.config or args.config_option
+    with_hits = args.config or args.config_option
+    workspaces = load_workspaces(args) if with_hits else []
+    own = [locate(typed) for each in workspaces for group in each.crawler.crawler_traps for typed in group.resources]
+    resource = traps.get(args.resource, also=map(TrapResource, own))
     traps.fetch_or_fall_back(resource)
     by_rule: Counter[str] = Counter()
-    for workspace in load_workspaces(args) if with_hits else ():
+    for workspace in workspaces:
         if workspace.has_store:
             with workspace.open_store(read_only=True) as store:
                 by_rule += reports.hits(store)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -45,8 +45,10 @@ class GlobalCrawlerTraps:
             states[location] = states.pop(location, _INACTIVE)
         return [TrapResource(location, state == _ACTIVE) for location, state in states.items() if state != _REMOVED]
 
-    def get(self, name: str | Path) -> TrapResource:
-        resources, typed, location = self.get_all(), str(name).strip(), None
+    def get(self, name: str | Path, also: Iterable[TrapResource] = ()) -> TrapResource:
+        """Looks in the collection, and among `also`."""
+        resources = {each.location: each for each in (*also, *self.get_all())}.values()
+        typed, location = str(name).strip(), None
         with suppress(TrapError):
             location = locate(typed)
         found = [each for each in resources if location in (each.location, each.name)]

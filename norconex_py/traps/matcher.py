@@ -1,10 +1,12 @@
 """Matches URLs against traps, global ones and a domain's alike."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from norconex_py.java.regex import Pattern, PatternError, PatternTimeoutError
 from norconex_py.traps.patterns import LONGEST_PATTERN, Trap
@@ -18,6 +20,8 @@ log = logging.getLogger(__name__)
 TIME_LIMIT = 0.25
 """The seconds of processor time that a pattern may spend on a URL."""
 MOST_CUTOFFS = 5
+
+_ESCAPED_LETTERS = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 
 
 @lru_cache(maxsize=2)  # A collector's crawlers mostly have the same traps.
@@ -35,6 +39,7 @@ class TrapMatcher:
         self.cutoffs: Counter[Trap] = Counter()
         """How often each pattern ran out of time."""
         self._compiled: dict[int, Pattern | None] = {}
+        self._beyond_ascii = {number for number, trap in enumerate(self.traps) if not trap.pattern.isascii()}
         sources = tuple(trap.pattern if len(trap.pattern) <= LONGEST_PATTERN else "(" for trap in self.traps)
         self._sieve = _sieve(sources) if sources else None
         # Lines that do not compile are among these, and are best named at once.
@@ -48,16 +53,26 @@ class TrapMatcher:
         return next(self.all(url), None)
 
     def all(self, url: str) -> Iterator[Trap]:
-        for number in self._sieve.candidates(url) if self._sieve else ():
+        for number, spelling in self._candidates(url):
             trap = self.traps[number]
             if trap.domain and not f".{host_of(url).rstrip('.')}".endswith(f".{trap.domain}"):
                 continue
             pattern = self._compiled[number] if number in self._compiled else self._compile(number)
             try:
-                if pattern and pattern.fullmatch(url):
+                if pattern and pattern.fullmatch(spelling):
                     yield trap
             except PatternTimeoutError:
                 self._cut_off(number, url)
+
+    def _candidates(self, url: str) -> list[tuple[int, str]]:
+        """A pattern that spells out `é` would never meet one in a normalized URL, so it gets `%C3%A9` decoded."""
+        if not self._sieve:
+            return []
+        found = [(number, url) for number in self._sieve.candidates(url)]
+        if not self._beyond_ascii or (readable := _ESCAPED_LETTERS.sub(lambda run: unquote(run[0]), url)) == url:
+            return found
+        decoded = [(number, readable) for number in self._sieve.candidates(readable) if number in self._beyond_ascii]
+        return sorted(decoded + [pair for pair in found if pair[0] not in self._beyond_ascii])
 
     def _compile(self, number: int) -> Pattern | None:
         trap = self.traps[number]

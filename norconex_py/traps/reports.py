@@ -13,6 +13,8 @@ from norconex_py.traps.matcher import TrapMatcher
 from norconex_py.traps.patterns import TRAP, Trap, faults, placed_faults
 from norconex_py.traps.resources import Kind, TrapResource, locate
 from norconex_py.traps.storage import TrapError
+from norconex_py.urls.address import site_of
+from norconex_py.urls.normalizer import GenericURLNormalizer
 
 LONGEST_TESTED_URL = 8192
 _ALWAYS_COMPILED = 500
@@ -68,6 +70,10 @@ def try_url(collection: GlobalCrawlerTraps, url: str, resources: Iterable[TrapRe
     """Every pattern that matches it or runs out of time on it, those of active resources first."""
     if len(url) > LONGEST_TESTED_URL:
         raise TrapError(f"The URL is longer than {LONGEST_TESTED_URL:,} characters. Crawls refuse by maxURLLength.")
+    if not site_of(url):
+        raise TrapError(f'"{url}" is not a whole URL. Write it as in https://example.com/page.')
+    # As a crawl with the default normalizer would spell it.
+    url = GenericURLNormalizer().normalize(url) or url
     owners: dict[Trap, TrapResource] = {}
     for resource in sorted(resources, key=lambda each: not each.active):
         try:

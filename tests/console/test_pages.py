@@ -117,7 +117,7 @@ def test_a_list_from_elsewhere_is_listed_but_not_read(installation):
     installation.configure('<resource active="false">notes.txt</resource>', validation="compiles")
     user = Visitor()
     address = user.list_named("notes.txt")
-    answers = [user.http.get(path) for path in ("/traps?url=x", address, f"{address}/download")]
+    answers = [user.http.get(path) for path in ("/traps?url=http://a.org/", address, f"{address}/download")]
     answers.append(user.post(f"{address}/activate"))
     assert [(each.status_code, "private" in each.text) for each in answers] == [
         (code, False) for code in (200, 403, 403, 400)

@@ -195,6 +195,21 @@ def test_with_no_traps_re2_is_not_loaded(installation, serve, tmp_path):
     assert site.requested == ["/"]
 
 
+def test_test_and_show_agree_with_the_crawl(installation, serve, tmp_path, capsys):
+    site = site_of_pages(serve, "/caf%C3%A9", "/th%C3%A9", "/own", "/free")
+    installation.traps.add(installation.write("t.txt", ".*/café", ".*/th%C3%A9"))
+    job = Job(
+        tmp_path, site, f"<crawlerTraps><resource>{installation.write('own.txt', '.*/own')}</resource></crawlerTraps>"
+    )
+    assert job.run().upserts == ["/", "/free"]
+    paths = ("/café", "/caf%c3%a9#menu", "/thé", "/free")
+    assert [main(["traps", "test", site.url(path)]) for path in paths] == [0, 0, 0, 1]
+    assert main(["traps", "test", "example.com/café"]) != 0
+    assert "not a whole URL" in capsys.readouterr().err
+    assert main(["traps", "show", "own", str(job.config)]) == 0
+    assert "1 hit  .*/own" in capsys.readouterr().out
+
+
 def test_the_commands(installation, capsys):
     def traps(*words):
         return main(["traps", *map(str, words)]), capsys.readouterr()
