@@ -41,6 +41,18 @@ def test_all_that_is_known_and_due_belongs_to_the_first_round(tmp_path, serve):
     assert site.requested == ["/", "/1", "/2", "/3"]
 
 
+def test_without_additions_only_seeds_and_known_pages_are_fetched(tmp_path, serve):
+    site = serve(chain(4))
+    job = NutchJob(tmp_path, site)
+    job.crawl("--rounds", "2")
+    job.age(MONTH)
+    site.hits.clear()
+    site.pages["/"] = links("/1", "/new")
+    job.properties["db.update.additions.allowed"] = "false"
+    job.crawl()
+    assert sorted(site.requested) == ["/", "/1", "/2"]  # The second round had found /2.
+
+
 def test_pages_that_are_not_due_are_in_no_round(tmp_path, serve):
     job = NutchJob(tmp_path, serve(chain(4)))
     job.crawl("--rounds", "3")

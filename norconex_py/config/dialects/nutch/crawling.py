@@ -114,9 +114,8 @@ def add_links(conf: Folder, crawler: Node, plugins: list[str], seeds: list[Seed]
     put(extractor, "tags", tags, conf.at("parser.html.outlinks.ignore_tags", "parser.html.form.use_action"))
     if "urlmeta" in plugins and (names := conf.words("urlmeta.tags", "NutchLinkExtractor's <inherit>")):
         put(extractor, "inherit", ",".join(names), conf.at("urlmeta.tags"))
-    if not conf.flag("db.update.additions.allowed", "nothing: links always add pages"):
-        detail = "known pages cannot be kept apart from new ones. To fetch only the seeds, migrate and set <maxDepth>."
-        conf.needs_a_person("db.update.additions.allowed", detail)
+    if not conf.flag("db.update.additions.allowed", "<linkExtractors>"):
+        extractors.children.clear()  # Known pages need no link: they are fetched when they are due.
     if "scoring-depth" not in plugins:
         return
     depth, source = conf.number("scoring.depth.max", "<maxDepth>"), conf.at("scoring.depth.max")
