@@ -14,7 +14,7 @@ import psutil
 import psycopg
 from benchmarking.measuring import machine, measure
 from benchmarking.sites import SlowSites
-from servers import PostgreSQL
+from local_servers import PostgreSQL
 
 SITES = 200
 THREADS = 10

@@ -16,7 +16,7 @@ _numbers = itertools.count()
 def postgres_server():
     """Has `kill()`, as a crash would, and `start()`, on the same port and data."""
     need(sys.platform == "linux", "The test servers need Linux.")
-    from scripts.servers import PostgreSQL
+    from scripts.local_servers import PostgreSQL
 
     # Not under pytest's own folder, which the server's user may not enter.
     server = PostgreSQL("postgresql", "postgresql", folder=Path(tempfile.mkdtemp(prefix="norconex-py-postgresql-")))

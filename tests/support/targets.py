@@ -23,7 +23,7 @@ DATABASES = ("postgresql", "mariadb", "mysql", "sqlite")
 def _started(name):
     if sys.platform != "linux":
         return None
-    from scripts.servers import SERVERS
+    from scripts.local_servers import SERVERS
 
     return SERVERS[name] if SERVERS[name].exists else None
 
@@ -84,7 +84,7 @@ class _HttpTarget:
 
 class SearchIndex(_HttpTarget):
     def __init__(self, server):
-        from scripts.servers import LOGIN
+        from scripts.local_servers import LOGIN
 
         super().__init__(server)
         self.login = ""
@@ -116,7 +116,7 @@ class SolrCore(_HttpTarget):
             self.ask("GET", "/admin/cores", action="CREATE", name=self.name)
 
     def _write_core(self):
-        from scripts.servers import hand_over
+        from scripts.local_servers import hand_over
 
         (folder := self.server.data / self.name / "conf").mkdir(parents=True)
         (folder / "solrconfig.xml").write_text(_SOLR_CONFIG)
