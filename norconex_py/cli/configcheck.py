@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(path: Path, args: argparse.Namespace) -> Checked:
     try:
-        loaded = load(args, path, thorough=True, strict_schema=args.strict_schema, allow_lone_importer=True)
+        loaded = load(args, path, strict_schema=args.strict_schema, allow_lone_importer=True)
         problems = [*loaded.problems, *_trap_problems(loaded.collector)]
     except ConfigError as error:
         problems = error.problems

@@ -196,7 +196,7 @@ def _bind(binder: Binder, node: Node, kind: type, scrutiny: Scrutiny) -> Any:
 
 def _report(binder: Binder, edit: Edit, scrutiny: Scrutiny) -> None:
     """As in Norconex, a violation stops 3.x, while 2.x runs without what is at fault."""
-    for violation in [*binder.repeats, *violations(binder.bound, thorough=scrutiny.thorough)]:
+    for violation in [*binder.repeats, *violations(binder.bound)]:
         source = (violation.child or violation.holder).source
         if edit.generation == 3 or scrutiny.strict_schema:
             edit.problems.error(violation.message, source, violation.remedy)

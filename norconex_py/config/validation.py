@@ -19,8 +19,6 @@ _MAX_ALIKE = 200
 class Scrutiny(NamedTuple):
     """How a command wants a config judged."""
 
-    thorough: bool = False
-    """Run xmlschema even where a quicker check finds nothing."""
     strict_schema: bool = False
     """A violation stops 2.x too."""
     allow_lone_importer: bool = False
@@ -61,11 +59,11 @@ class Violation(NamedTuple):
             self.holder.text = ""
 
 
-def violations(bound: Sequence[tuple[Node, type]], *, thorough: bool = False) -> list[Violation]:
+def violations(bound: Sequence[tuple[Node, type]]) -> list[Violation]:
     """Values are not looked at here: they are checked as they are read.
 
-    xmlschema finds every violation, but takes a third of a second to set up. So unless `thorough` is set,
-    libxml2, which stops at an element's first, is asked beforehand whether there is any.
+    xmlschema finds every violation, but takes a third of a second to set up. So libxml2, which stops at an
+    element's first, is asked beforehand whether there is any.
     """
     names = {cls: f"class{index}" for index, cls in enumerate(dict.fromkeys(cls for _, cls in bound))}
     schema = _schema(names)
@@ -73,7 +71,7 @@ def violations(bound: Sequence[tuple[Node, type]], *, thorough: bool = False) ->
     nodes: dict[etree._Element, Node] = {}
     for node, cls in bound:
         _copy(node, etree.SubElement(document, names[cls]), cls, nodes)
-    if not thorough and etree.XMLSchema(schema).validate(document):
+    if etree.XMLSchema(schema).validate(document):
         return []
     import xmlschema
 
