@@ -124,7 +124,7 @@ class CrawlerConfig(PageConfig):
     """Protects the index from a site that breaks all at once."""
     page_timeout: timedelta = timedelta(minutes=5)
     """How long a worker process may take over one page."""
-    page_memory_limit: DataSize = DataSize(2 * 1024**3)  # noqa: RUF009
+    page_memory_limit: DataSize = DataSize(2 * 1024**3)
     """How much memory a worker process may use."""
     stop_on_exceptions: list[str] = items("exception", within="stopOnExceptions", default_factory=list)
     """Java or Python exception classes, by full name, that stop the crawler."""
