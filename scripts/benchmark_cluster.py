@@ -18,7 +18,7 @@ from local_servers import PostgreSQL
 
 SITES = 200
 THREADS = 10
-LATENCY = 0.2
+LATENCY = 0.5
 WORDS = [f"{random.Random(number).getrandbits(24):x}" for number in range(5000)]
 
 
@@ -116,7 +116,7 @@ def store_cost(server: DurablePostgreSQL, folder: Path, pages: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slow-pages", type=int, default=25, metavar="N", help="a site, for the scaling; 0 to skip")
+    parser.add_argument("--slow-pages", type=int, default=15, metavar="N", help="a site, for the scaling; 0 to skip")
     parser.add_argument("--quick-pages", type=int, default=100, metavar="N", help="a site, for the cost; 0 to skip")
     args = parser.parse_args()
     print(machine())

@@ -1,9 +1,11 @@
 """One machine, with its store in PostgreSQL."""
 
+import re
 import socket
 
 import psycopg
 import pytest
+import requests
 
 from norconex_py.engine.cleaning import clean
 from norconex_py.engine.explain import explain
@@ -81,6 +83,23 @@ def test_a_run_can_be_stopped_while_it_waits(tmp_path, endless, postgres_url, po
         assert process.wait(PATIENCE) == 1
     finally:
         process.kill()
+
+
+def test_the_console_and_the_schedule_use_it_too(tmp_path, site, postgres_url):
+    job = StoredJob(tmp_path, postgres_url, [site])
+    processes = [job.spawn("schedule", "--when", "continuous", "--processes", "0"), job.spawn("console", "--port", "0")]
+    try:
+        until(lambda: job.log.count("completed after") >= 1 and re.search(r"http://127.0.0.1:\d+/\s", job.log))
+        console = re.search(r"(http://127.0.0.1:\d+)/\s", job.log)[1]
+        pages = ["/crawls/c/site", f"/explain?url={site.url('/a')}", "/metrics", "/traps/suggestions"]
+        crawl, explained, metrics, _ = answers = [requests.get(console + page) for page in pages]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert [answer.status_code for answer in answers] == [200] * 4
+    assert (site.origin in crawl.text, "in the index" in explained.text) == (True, True)
+    assert re.search(r"store_readable\S* 1", metrics.text)
 
 
 def test_an_export_moves_a_crawl_there_and_back(tmp_path, site, postgres_url):

@@ -5,6 +5,8 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -68,8 +70,14 @@ class SliceFrontier(Frontier):
         super().release(task, try_again=try_again)
 
     def check_lease(self) -> None:
-        try:
+        with self.needing_store():
             self._tenure.check()
+
+    @contextmanager
+    def needing_store(self) -> Iterator[None]:
+        """A fetcher must not take the store's failure for the site's."""
+        try:
+            yield
         except StoreError as error:
             self._crawl.fail(error)
             raise InterruptedFetchError(str(error)) from None
@@ -85,7 +93,7 @@ class SliceFrontier(Frontier):
     def _try_to_hold(self, name: str, delay: float) -> float:
         """Returns 0 if the request may go out, or else how long to wait."""
         db, owner = self._tenure.db, self._tenure.owner
-        with self._holding:
+        with self._holding, self.needing_store():
             if (hold := self._holds.get(name)) is None:
                 take = f"""INSERT INTO clocks VALUES (?, ?, 0) ON CONFLICT (name) DO UPDATE SET holder = excluded.holder
                     WHERE clocks.holder IS NULL AND clocks.last + ? <= {NOW}"""
@@ -102,11 +110,11 @@ class SliceFrontier(Frontier):
             return 0
 
     def let_go(self) -> None:
-        """This thread's request has ended."""
+        """This thread's request has ended. A clock that cannot be handed back goes with the lease."""
         if not self._holds:
             return
         thread = threading.get_ident()
-        with self._holding:
+        with self._holding, suppress(StoreError):
             for name, hold in [item for item in self._holds.items() if thread in item[1].threads]:
                 hold.threads.remove(thread)
                 if self.pacing.from_end:
@@ -148,7 +156,8 @@ class SliceCrawl(RunningCrawl):
 
     def fetch(self, request: Request) -> Response:
         try:
-            return self._robots_txt(request) if request.purpose is Purpose.ROBOTS_TXT else super().fetch(request)
+            with self.frontier.needing_store():
+                return self._robots_txt(request) if request.purpose is Purpose.ROBOTS_TXT else super().fetch(request)
         finally:
             self.frontier.let_go()
 
