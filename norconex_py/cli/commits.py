@@ -133,7 +133,7 @@ class _NoCrawl:
         self.user_agent = DEFAULT_USER_AGENT
         self.start_sites: Collection[str] = ()
         self.stopping = threading.Event()
-        self.listening = False
+        self.listening = self.resumed = False
 
     def fetch(self, request: Request) -> Response:
         raise UserError('"commits retry" fetches nothing. Start the crawler to deliver to this committer.')

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -33,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
         loaded = load_config(config, environment={})
         open_logs(loaded, args)
         code = crawl(Collector(loaded, RunOptions(args.processes)), args)
-    ask = shlex.join([sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html"])
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    ask = join([sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html"])
     print(f"\nThe documents are in {folder / 'documents'}\nThe config is {config}; edit it, and run the demo again.")
     print(f"To ask why a page is missing:\n  {ask}")
     return code

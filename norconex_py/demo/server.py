@@ -1,6 +1,7 @@
 """Serves the demo site on loopback."""
 
 import io
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,8 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 class _Server(ThreadingTCPServer):
-    allow_reuse_address = True
+    # On Windows it would let us bind a port that another program is listening on.
+    allow_reuse_address = sys.platform != "win32"
     daemon_threads = True
 
 

@@ -6,6 +6,7 @@ import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -70,7 +71,9 @@ class Body:
 
     def discard(self) -> None:
         if self.path:
-            self.path.unlink(missing_ok=True)
+            # Windows refuses while a reader has the file open. It then goes with the crawler's temporary folder.
+            with suppress(PermissionError):
+                self.path.unlink(missing_ok=True)
 
 
 EMPTY = Body()

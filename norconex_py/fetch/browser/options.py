@@ -172,7 +172,7 @@ class BrowserOptions:
         """The browser to use, with its driver's program if there is one on this machine."""
         if self.remote_url:
             return self.browser or Browser.FIREFOX, None
-        if self.driver_path and (program := shutil.which(self.driver_path)):
+        if self.driver_path and (program := shutil.which(str(self.driver_path))):
             named = next((kind for kind, name in DRIVERS.items() if name in self.driver_path.name.lower()), None)
             return self.browser or named or Browser.FIREFOX, program
         for kind in (self.browser, Browser.CHROME) if self.browser else DRIVERS:

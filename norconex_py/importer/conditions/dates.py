@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 
 from norconex_py.importer.conditions.base import EQUALS, MatchCondition, Operator, values_of
-from norconex_py.java.dates import DateTimeFormatter, SimpleDateFormat, local_zone, zone_of
+from norconex_py.java.dates import DateTimeFormatter, SimpleDateFormat, from_timestamp, local_zone, zone_of
 from norconex_py.model.declare import IMPORTER, attribute, component, items, origin_of, settings
 from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.document import Document
@@ -61,7 +61,7 @@ class DateBound:
         amount = int(step["sign"] + step["amount"]) if step["amount"] else 0
         unit = "M" if step["unit"] == "M" else (step["unit"] or "d").lower()
         if unit in _SECONDS:
-            return datetime.fromtimestamp(start.timestamp() + amount * _SECONDS[unit], zone)
+            return from_timestamp(start.timestamp() + amount * _SECONDS[unit], zone)
         if unit == "d":
             return start + timedelta(days=amount)
         year, month = divmod(start.year * 12 + start.month - 1 + amount * (12 if unit == "y" else 1), 12)
@@ -109,8 +109,8 @@ class DateTest:
             return self._format.parse(value, self._doc_zone)
         millis = self._format.parse(value)
         try:
-            return None if millis is None else datetime.fromtimestamp(millis / 1000, self._format.zone)
-        except (ValueError, OverflowError, OSError):
+            return None if millis is None else from_timestamp(millis / 1000, self._format.zone)
+        except (ValueError, OverflowError):
             return None
 
 

@@ -63,6 +63,11 @@ def zone_of(zone_id: str) -> tzinfo:
         raise DateFormatError(f'"{zone_id}" is not a time zone. Write it like Europe/Paris, UTC or +02:00.') from None
 
 
+def from_timestamp(seconds: float, zone: tzinfo) -> datetime:
+    """`datetime.fromtimestamp`, which on Windows refuses dates before 1970."""
+    return (EPOCH + timedelta(seconds=seconds)).astimezone(zone)
+
+
 def moment(zone: tzinfo, millis: int) -> datetime:
     """An instant in a zone; outside the years that zones cover, one that has the offset Java would use."""
     if millis < _FIRST:
