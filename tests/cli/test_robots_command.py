@@ -1,4 +1,7 @@
 import argparse
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -53,3 +56,12 @@ def test_failures_are_explained(run, serve, tmp_path):
     ]:
         with pytest.raises(UserError, match=says):
             run(source, "/", *more)
+
+
+def test_piped_output_is_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "robots.txt").write_text("User-agent: *\nDisallow: /日本", "utf-8")
+    (tmp_path / "urls.txt").write_text("/日本", "utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONIOENCODING"} | ascii_only
+    line = [sys.executable, "-m", "norconex_py", "robots", tmp_path / "robots.txt", tmp_path / "urls.txt", "bot"]
+    assert "/日本" in subprocess.check_output(line, env=environment).decode()

@@ -99,3 +99,7 @@ def test_thumbnails(site, tmp_path, options, size, structure):
     assert fields["i"] == "data:image/jpg;base64," + base64.b64encode(Path(fields["d"]).read_bytes()).decode()
     assert (Image.open(fields["d"]).size, Image.open(fields["d"]).getpixel((0, 0))) == (size, (255, 255, 255))
     assert (Path(fields["d"]).relative_to(tmp_path).parts[0] == "http") is (structure == "url2path")
+
+
+def test_the_field_for_the_images_url(site, tmp_path):
+    assert featured(site, tmp_path, "<storageUrlField>cover</storageUrlField>") == {"cover": site.url("/wide")}

@@ -7,6 +7,7 @@ from norconex_py.importer.external import command
 from norconex_py.importer.external.fields import FORMATS, SEPARATOR, read_fields, write_fields
 from norconex_py.model.diagnostics import ConfigError
 from norconex_py.model.metadata import Metadata
+from tests.support import handlers
 from tests.support.documents import factory, failure, imported, words
 
 PAIRS = r'<metadata><pattern fieldGroup="1" valueGroup="2">^(\w+)=(.*)</pattern></metadata>'
@@ -132,3 +133,11 @@ def test_output_is_bounded(python, monkeypatch):
 
 def test_a_missing_program_is_named():
     assert "no-such-tool" in failure("text", config=handler("Tagger", "<command>no-such-tool</command>"))
+
+
+def test_the_separator_of_values(python):
+    code = "open(sys.argv[2], 'w').write('seen=' + str('tag=a+b' in open(sys.argv[1]).read()) + '+too')"
+    exchange = '<metadata inputFormat="properties" outputFormat="properties" valueSeparator="+"/>'
+    xml = python(code, "${INPUT_META} ${OUTPUT_META}") + exchange
+    doc = handlers.handled(handlers.handler("ExternalTagger", inside=xml), handlers.document(tag=["a", "b"]))
+    assert list(doc.metadata.get("seen")) == ["True", "too"]

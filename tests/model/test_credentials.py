@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from norconex_py.model.credentials import Credentials, KeySource, PasswordKey, basic_authorization
 from norconex_py.model.diagnostics import Severity, UserError
 from norconex_py.model.secrets import Secret, mask_secrets
+from tests.support.components import build
 
 KEY, CLEAR = "amber window", "rainy-tuesday"
 SALT = bytes.fromhex("E3039BA9C8163556")
@@ -66,3 +67,10 @@ def test_a_wrong_key_is_an_error_and_an_absent_one_a_warning():
 def test_basic_authorization(password, encoding):
     header = basic_authorization(Credentials(username="ann", password=Secret(password)))
     assert base64.b64decode(header.split()[1]).decode(encoding) == f"ann:{password}"
+
+
+def test_the_key_as_a_config_gives_it(monkeypatch):
+    monkeypatch.setenv("CRAWL_KEY", KEY)
+    xml = f"""<credentials><username>ann</username><password>{base64.b64encode(encrypted(256)).decode()}</password>
+        <passwordKey><value>CRAWL_KEY</value><source>environment</source><size>256</size></passwordKey></credentials>"""
+    assert build(xml, Credentials).reveal_password() == CLEAR

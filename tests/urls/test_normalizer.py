@@ -99,6 +99,15 @@ def test_defaults(url, expected):
     assert GenericURLNormalizer().normalize(url) == expected
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"), [("/90%+x", "/90%25+x"), ("/a&b/f.pdf", "/a&b/f.pdf"), ("/p?flag&a=1", "/p?a=1&flag")]
+)
+def test_odd_links_with_the_query_sorted(path, expected):
+    steps = [*GenericURLNormalizer().normalizations, Normalization.SORT_QUERY_PARAMETERS]
+    normalize = GenericURLNormalizer(normalizations=steps).normalize
+    assert normalize("http://a" + path) == normalize("http://a" + expected) == "http://a" + expected
+
+
 @given(URLS, st.booleans())
 def test_a_second_pass_changes_nothing(url, sort):
     steps = [*DEFAULT_NORMALIZATIONS, *[Normalization.SORT_QUERY_PARAMETERS] * sort]

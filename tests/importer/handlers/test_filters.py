@@ -173,6 +173,11 @@ def test_only_a_starred_date_moves():
         assert (bound.timestamp(UTC) > first) is moves
 
 
+def test_a_date_before_1970():
+    before = handler("DateMetadataFilter", 'field="a" format="yyyy"', '<condition operator="lt" date="1950-01-01"/>', 2)
+    assert [before.matches(document(a=year)) for year in ("1923", "1960")] == [True, False]
+
+
 def test_zones():
     zones = 'format="yyyy-MM-dd HH:mm" docZoneId="Asia/Tokyo" conditionZoneId="-01:00"'
     same = date_filter("eq", "2020-06-02T00:00:00.000", zones)
