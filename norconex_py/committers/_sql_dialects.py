@@ -80,6 +80,9 @@ class Dialect:
     def storable(self, value: str) -> str:
         return value
 
+    def character_size(self, kind: TypeEngine[Any]) -> int | None:
+        return None if hasattr(kind, "enums") else getattr(kind, "length", None)
+
     def byte_size(self, kind: TypeEngine[Any]) -> int | None:
         """For types whose limit is not in characters."""
         return None
@@ -152,6 +155,9 @@ class MySQL(Dialect):
 class SQLite(Dialect):
     transient = "SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN)"
     fatal = "SQLITE_(READONLY|CORRUPT|NOTADB|PERM)|no such table"
+
+    def character_size(self, kind: TypeEngine[Any]) -> int | None:
+        return None  # A declared size is no limit, and the JDBC driver reports none.
 
     def code(self, error: BaseException) -> str:
         name: str = getattr(error, "sqlite_errorname", "SQLITE_ERROR")

@@ -133,7 +133,7 @@ class Table:
         columns = [
             Column(
                 self._dialect.stored_name(each["name"]),
-                getattr(each["type"], "length", None) if not hasattr(each["type"], "enums") else None,
+                self._dialect.character_size(each["type"]),
                 self._dialect.byte_size(each["type"]),
             )
             for each in found

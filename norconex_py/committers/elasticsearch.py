@@ -87,11 +87,13 @@ class ElasticsearchCommitter(RemoteOptions, MappedCommitter):
 
     def check(self) -> Iterator[Problem]:
         yield from super().check()
-        if self.json_fields_pattern and re.search(r"[\\|*+?^$()\[{]", str(self.json_fields_pattern)):
+        pattern = str(self.json_fields_pattern or "")
+        # Norconex compares a name only after its dots have been replaced.
+        if re.search(r"[\\|*+?^$()\[{]", pattern) or ("." in pattern and self.dot_replacement not in (None, ".")):
             yield Problem(
                 Severity.NOTICE,
                 "The fields that jsonFieldsPattern matches are sent as JSON. Norconex did so only for a plain name, "
-                "and sent these as strings.",
+                "after dotReplacement, and sent these as strings.",
                 remedy="If it filled this index, use a new index or remove the option.",
             )
 

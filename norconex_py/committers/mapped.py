@@ -32,6 +32,11 @@ class MappedCommitter(BatchCommitter):
     def id_fields(self) -> Sequence[str]:
         return [self.source_id_field] if self.source_id_field else []
 
+    def mapped(self, metadata: Metadata) -> Metadata:
+        """From here on names mind their case, as in Norconex's queues: a page's `ID` is not the target's `id`."""
+        fields = super().mapped(metadata)
+        return fields if fields.case_sensitive else Metadata(dict(fields.items()))
+
     def id_of(self, operation: Operation) -> str:
         return self._own_id(operation) or operation.reference
 

@@ -26,18 +26,20 @@ class Address(NamedTuple):
     @classmethod
     def parse(cls, url: str) -> Self:
         """With no scheme it is http."""
-        shown = re.sub(r"[^/]*@|\?.*", "", url)
+        shown = re.sub(r"^(\w+://)?.*@|\?.*", r"\1", url, flags=re.DOTALL)
         try:
             parts = urlsplit(url if "://" in url else f"http://{url}")
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             usable = False
         if not usable or re.search(r"\s", url):
+            remedy = ", with any / ? or # in a password as %2F, %3F or %23" if "@" in url else ""
             raise ValueError(
-                f'"{shown}" is not the URL of a server. Write it as http://HOST:PORT or https://HOST:PORT.'
+                f'"{shown}" is not the URL of a server. Write it as http://HOST:PORT or https://HOST:PORT{remedy}.'
             )
         login = None
         if parts.username is not None:
+            Secret(parts.password or "")  # To be masked as it is written, too.
             password = Secret(unquote(parts.password or ""))
             token = Secret(base64.b64encode(f"{unquote(parts.username)}:{password.reveal()}".encode()).decode())
             login = Secret(f"Basic {token.reveal()}")

@@ -42,7 +42,7 @@ class SQLCommitter(MappedCommitter):
     fix_field_names: bool = False
     """Turn each run of characters outside `A-Za-z0-9_` into one `_`, then drop leading digits and underscores."""
     fix_field_values: bool = False
-    """Cut each value to its column's size. An id that is cut ends with a hash, so that it stays unique."""
+    """Cut each value to its column's size, unless in SQLite. An id that is cut ends with a hash, to stay unique."""
     overwrite_target_fields: bool = False
     """Put the id and the content in their columns even if the document has fields of those names, as 2.x does."""
 
@@ -93,6 +93,6 @@ class SQLCommitter(MappedCommitter):
         fields, content = self.fields_of(operation), self.target_content_field
         if content and not self.overwrite_target_fields and (own := operation.metadata.get(content)):
             fields.set(content, *own)
-        # Under the very name that was configured, even where names ignore case.
+        # First, so that it gets its column before a page's `Content` does.
         first = {content: fields.remove(content)} if content else {}
         return first | dict(fields.items())

@@ -63,7 +63,10 @@ class _Properties:
 
     def add_query(self, query: str | None) -> None:
         pairs = (pair.partition("=") for pair in (query or "").split("&") if pair)
-        self.update({name: unquote(value) if equals else "true" for name, equals, value in pairs})
+        for name, equals, value in pairs:
+            if name == "odbc_connect":  # A whole connection string, with its password.
+                Secret(value)
+            self.update({name: unquote(value) if equals else "true"})
 
     def take(self, *names: str) -> str | None:
         found = [self.left.pop(name.lower())[1] for name in names if name.lower() in self.left]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+import re
 import time
 import uuid
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import Crawl
 
 _ENCODED = "whsec_"
+# Many receivers have no login but a random word in their URL.
+_LONG_WORD = re.compile(r"[\w%-]{16,}")
 
 
 class BodyFormat(Enum):
@@ -38,6 +41,9 @@ class WebhookCommitter(RemoteOptions, BatchCommitter):
     """Signs each request with HMAC-SHA256. One that begins with `whsec_` is in Base64."""
 
     def __post_init__(self) -> None:
+        for word in _LONG_WORD.findall(re.sub(r"^(?:\w+://)?[^/?]*", "", self.url)):
+            if not re.fullmatch(r"[a-z_-]+", word):
+                Secret(word)
         self._address = Address.parse(self.url)
         secret = self.signing_secret.reveal() if self.signing_secret else ""
         try:

@@ -1,6 +1,5 @@
 """The thread that delivers one target's operations."""
 
-import json
 import logging
 import threading
 import time
@@ -16,7 +15,7 @@ from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 from norconex_py.model.slots import Crawl
 from norconex_py.store.database import Database, StoreError
-from norconex_py.store.outbox import Queue, Status
+from norconex_py.store.outbox import Action, Queue, Status
 
 log = logging.getLogger(__name__)
 
@@ -201,8 +200,11 @@ class Courier:
             return
         problems = {each.entry.id: problem for each, problem in outcomes if problem}
         sent = [(each.operation, each.id_fields) for each, problem in outcomes if each.operation and not problem]
-        upserts = {one.reference: json.dumps(ids) if ids else None for one, ids in sent if not one.delete}
-        deletes = [one.reference for one, _ in sent if one.delete]
+        upserts = {one.reference: ids for one, ids in sent if not one.delete}
+        # A deletion that is held back, as another document shares its id, leaves the ledger too.
+        gone = [
+            each.entry.reference for each, problem in outcomes if each.entry.action != Action.UPSERT and not problem
+        ]
         mark = None if self._files is None else write_mark(self._files.unfinished(), self._crawl.work_dir)
         with self._db.transaction():
             if self._has_failures:
@@ -210,12 +212,12 @@ class Courier:
             self.queue.remove([each.entry.id for each, problem in outcomes if not problem])
             self.queue.fail(problems, Status.IGNORED if self.target.adapter.ignores_errors() else Status.FAILED)
             self.queue.record_upserts(upserts)
-            self.queue.record_deletes(deletes)
+            self.queue.record_deletes(gone)
             if mark is not None:
                 self.queue.set_mark(mark)
         self._has_failures |= bool(problems)
         self.upserts += len(upserts)
-        self.deletes += len(deletes)
+        self.deletes += len(sent) - len(upserts)
         self._settled += len(outcomes)
         self._settled_bytes += sum(each.entry.size for each, _ in outcomes)
         for each, problem in outcomes:

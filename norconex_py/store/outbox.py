@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from norconex_py.store.database import Database
 
+_INDEXED = 200
+"""How much of a document's id fields is indexed. They come from pages, and PostgreSQL limits the size of a key."""
+
 TABLES = (
     "CREATE TABLE IF NOT EXISTS targets (id {serial}, identity TEXT NOT NULL UNIQUE, name TEXT NOT NULL)",
     # The large columns come last, so that counting and sizing never read them.
@@ -19,6 +22,8 @@ TABLES = (
     "CREATE INDEX IF NOT EXISTS outbox_failed ON outbox (target, reference) WHERE status > 0",
     """CREATE TABLE IF NOT EXISTS ledger (
         target INTEGER NOT NULL, reference TEXT NOT NULL, id_fields TEXT, PRIMARY KEY (target, reference))""",
+    f"""CREATE INDEX IF NOT EXISTS ledger_ids ON ledger (target, substr(id_fields, 1, {_INDEXED}))
+        WHERE id_fields IS NOT NULL""",
     """CREATE TABLE IF NOT EXISTS file_marks (
         target INTEGER NOT NULL, part INTEGER NOT NULL, mark TEXT NOT NULL, PRIMARY KEY (target, part))""",
 )
@@ -107,12 +112,16 @@ def register(db: Database, names: Mapping[str, str]) -> tuple[dict[str, int], li
         )
         ids = {target.identity: target.id for target in known_targets(db) if target.identity in names}
         new = [identity for identity in names if identity not in {target.identity for target in before}]
+        # It is most likely one that has left, so their ids come before those of the targets that stay.
+        left = ", ".join(["NULL", *(f"{target.id:d}" for target in before if target.identity not in names)])
         inherited = [
             identity
             for identity in new
             if db.execute(
                 "INSERT INTO ledger (target, reference, id_fields) "
-                "SELECT CAST(? AS INTEGER), reference, MAX(id_fields) FROM ledger GROUP BY reference",
+                "SELECT CAST(? AS INTEGER), reference, "
+                f"COALESCE(MAX(CASE WHEN target IN ({left}) THEN id_fields END), MAX(id_fields)) "
+                "FROM ledger GROUP BY reference",
                 (ids[identity],),
             )
         ]
@@ -226,6 +235,15 @@ class Queue:
         found: dict[str, str | None] = {}
         for places, values in _in_bulk(zip(references)):
             sql = f"SELECT reference, id_fields FROM ledger WHERE target = {self._target:d} AND reference IN ({places})"
+            found.update(self._db.query(sql, values))
+        return found
+
+    def holders(self, id_fields: Iterable[str]) -> dict[str, int]:
+        """How many documents the target holds under each of these, and perhaps under others that begin alike."""
+        found: dict[str, int] = {}
+        for places, values in _in_bulk(zip({each[:_INDEXED] for each in id_fields})):
+            sql = f"""SELECT id_fields, COUNT(*) FROM ledger WHERE target = {self._target:d} AND id_fields IS NOT NULL
+                AND substr(id_fields, 1, {_INDEXED}) IN ({places}) GROUP BY id_fields"""
             found.update(self._db.query(sql, values))
         return found
 

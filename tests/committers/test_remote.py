@@ -11,7 +11,10 @@ import pytest
 from norconex_py.committers.elasticsearch import fix_bad_id
 from norconex_py.committers.remote_client import Reply
 from norconex_py.model.commits import TargetError
+from norconex_py.model.slots import Committer
+from tests.support.components import build
 from tests.support.fetching import Proxy, certificate
+from tests.support.outbox import Rig
 from tests.support.site import Page, redirect
 from tests.support.targets import deliver, page
 
@@ -227,6 +230,22 @@ def test_names_that_collide_share_their_values(server, tmp_path):
     options = "<dotReplacement></dotReplacement><targetContentField/>"
     deliver(tmp_path, xml(ELASTICSEARCH, site.origin, options), page("/doc", **{"a.b": "1", "ab": "2"}))
     assert batches(site)[0].body.splitlines()[1] == b'{"ab":["1","2"]}'
+
+
+@pytest.mark.parametrize("kind", [ELASTICSEARCH, SOLR])
+def test_a_2x_page_cannot_respell_the_id_or_the_content_field(kind, server, tmp_path):
+    site = server()
+    committer = build(xml(kind, site.origin, "<sourceReferenceField>sku</sourceReferenceField>"), Committer, 2)
+    Rig(tmp_path, committer, case_sensitive=False).upsert(page("/doc", ID="1", Content="2", SKU="3")).finish()
+    lines = [json.loads(line) for line in batches(site)[0].body.splitlines()]
+    sent = lines[0]["add"]["doc"] if kind == SOLR else {"id": lines[0]["index"]["_id"], **lines[1]}
+    assert sent == {"id": "/doc", "content": "Text.", "ID": "1", "Content": "2", "SKU": "3"}
+
+
+def test_a_redirect_does_not_show_the_token_in_a_webhook_url(server, tmp_path):
+    site = server(lambda hit: redirect(f"https://127.0.0.1{hit.path}"))
+    delivery, _ = deliver(tmp_path, xml(WEBHOOK, site.url("/search-index-updates/Zq81hT0aaLm4Xc7pW")), *documents(1))
+    assert "https://127.0.0.1/search-index-updates/******** " in delivery.problem
 
 
 def test_an_overloaded_shard_is_waited_for_and_other_errors_can_be_ignored(server, tmp_path):

@@ -82,6 +82,25 @@ def test_a_json_pattern_that_norconex_passed_over_draws_a_notice(pattern, notice
     assert ("sent these as strings" in said) == noticed
 
 
+@pytest.mark.parametrize(("options", "noticed"), [("", False), ("<dotReplacement>_</dotReplacement>", True)])
+def test_so_does_a_name_whose_dots_are_replaced(options, noticed):
+    _, said = load(ELASTICSEARCH, f"<indexName>i</indexName><jsonFieldsPattern>a.b</jsonFieldsPattern>{options}")
+    assert ("sent these as strings" in said) == noticed
+
+
+@pytest.mark.parametrize(("element", "expected"), [("<{0}/>", None), ("<{0}></{0}>", "")])
+def test_3x_tells_an_empty_dot_replacement_from_none(element, expected):
+    options = "<indexName>i</indexName>" + element.format("dotReplacement")
+    assert load(ELASTICSEARCH, options)[0].dot_replacement == expected
+
+
+@pytest.mark.parametrize("url", ["http://me:hidden/9@a", "me:hidden/a@b?@a", "http://me:hidden?9@a"])
+def test_a_password_that_breaks_its_url_is_not_repeated(url):
+    with pytest.raises(ConfigError, match="%2F") as caught:
+        load(SOLR, f"<solrURL>{url}</solrURL>")
+    assert "hidden" not in str(caught.value)
+
+
 @pytest.mark.parametrize(
     ("kind", "options", "said"),
     [
@@ -160,6 +179,10 @@ def test_configrender_shows_no_secret(tmp_path):
         <committer class="SQLCommitter"><connectionUrl>jdbc:mysql://a/db?password=hidden%2D3</connectionUrl>{TABLE}
           <properties><property name="allowPublicKeyRetrieval">true</property></properties></committer>
         <committer class="SQLCommitter"><connectionUrl>postgresql://me:hidden/4@a/db</connectionUrl>{TABLE}</committer>
+        <committer class="SolrCommitter"><solrURL>me:hidden%2F7@a/solr/c</solrURL></committer>
+        <committer class="SQLCommitter"><connectionUrl>other:///?odbc_connect=PWD%3Dhidden8</connectionUrl>{TABLE}
+          </committer>
+        <committer class="WebhookCommitter"><url>https://a/hooks/hiddenT0aaLm4Xc7pW</url></committer>
         <committer class="WebhookCommitter"><url>https://a/?token=hidden-5</url>
           <signingSecret>hidden-6</signingSecret></committer>"""
     (config := tmp_path / "config.xml").write_text(

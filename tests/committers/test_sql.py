@@ -90,7 +90,13 @@ def test_a_refused_upsert_leaves_the_old_row(target, tmp_path):
     assert "constraint" in refusals["/a"].lower() and 'no column "x"' in refusals["/new"]
 
 
-@everywhere
+@on("sqlite")
+def test_sqlite_has_no_sizes_to_cut_values_to(target, tmp_path):
+    deliver(tmp_path, target.xml(target.creating("VARCHAR(20)", "VARCHAR(5)") + FIX_VALUES), page("/" * 30, t="x" * 9))
+    assert target.documents() == {"/" * 30: {"id": "/" * 30, "content": "Text.", "t": "x" * 9}}
+
+
+@on("postgresql", "mariadb", "mysql")
 def test_values_are_cut_to_their_columns_and_ids_stay_apart(target, tmp_path):
     xml = target.xml(target.creating(key="VARCHAR(20)", field="VARCHAR(5)") + FIX_VALUES)
     first, second = "/" + "a" * 30 + "1", "/" + "a" * 30 + "2"
@@ -115,6 +121,27 @@ def test_in_3x_a_field_named_as_the_key_or_the_content_wins(target, tmp_path):
     assert target.documents() == {"7": {"id": "7", "content": "Own."}, "8": {"id": "8", "content": "Last."}}
     deliver(tmp_path, target.xml(), delete=["/a"])
     assert list(target.documents()) == ["8"]
+
+
+@on("sqlite")
+@pytest.mark.parametrize("sku", ["7", "7" * 300])
+@pytest.mark.parametrize("in_one_run", [True, False])
+def test_a_page_that_moves_keeps_its_row(target, tmp_path, sku, in_one_run):
+    xml = target.xml(target.creating() + "<sourceIdField>sku</sourceIdField>")
+    deliver(tmp_path, xml, page("/old", sku=sku), page("/other", sku=sku + "8"), page("/plain"), page("/plain2"))
+    deliver(tmp_path, xml, page("/new", "Moved.", sku=sku), delete=["/old"] if in_one_run else [])
+    deliver(tmp_path, xml, delete=["/old", "/other", "/plain"])
+    assert {key: each["content"] for key, each in target.documents().items()} == {sku: "Moved.", "/plain2": "Text."}
+    deliver(tmp_path, xml, delete=["/new"])
+    assert list(target.documents()) == ["/plain2"]
+
+
+@on("sqlite")
+def test_a_shared_row_goes_with_the_last_page_that_has_its_id(target, tmp_path):
+    xml = target.xml()
+    deliver(tmp_path, xml, *(page(reference, id="7") for reference in ("/a", "/b", "/c")))
+    delivery, _ = deliver(tmp_path, xml, page("/a", id="8"), delete=["/b", "/c"])
+    assert (list(target.documents()), delivery.deletes) == (["8"], 1)
 
 
 @on("postgresql")

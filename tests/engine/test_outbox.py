@@ -332,6 +332,18 @@ def test_a_target_at_a_new_address_still_gets_deletions_and_the_tables_do_not_gr
     assert index.documents == {"/9": None}
 
 
+def test_a_target_at_a_new_address_keeps_its_own_ids(tmp_path):
+    def index(name, field):
+        target = Index(name)
+        target.id_fields = lambda: [field]
+        return target
+
+    Rig(tmp_path, index("old", "a"), index("stays", "z")).upsert(parcel("/", fields={"a": ["1"], "z": ["2"]})).finish()
+    moved = index("new", "a")
+    Rig(tmp_path, moved, index("stays", "z")).delete("/").finish()
+    assert moved.operations[0].metadata.to_dict() == {"a": ["1"]}
+
+
 def test_commits_for_a_target_that_left_the_config_are_reported_and_kept_up_to_date(tmp_path):
     Rig(tmp_path, Index("old", DOWN)).upsert(parcel("/a", "1"), parcel("/b", "1")).finish()
     _, absent = Rig(tmp_path, Index("new")).upsert(parcel("/a", "2"), "/c").finish()
