@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import argparse
 import sys
-import threading
-from collections.abc import Collection
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
-from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 
 if TYPE_CHECKING:
     from norconex_py.engine.workspace import Workspace
-    from norconex_py.model.events import Event
-    from norconex_py.model.http import Request, Response
     from norconex_py.store.database import Database
     from norconex_py.store.outbox import Queue
 
@@ -90,6 +85,7 @@ def _drop(workspace: Workspace, db: Database, *, everything: bool) -> None:
 
 
 def _retry(workspace: Workspace, db: Database, heir: int | None) -> bool:
+    from norconex_py.engine.context import RunningCrawl
     from norconex_py.engine.outbox import Outbox
     from norconex_py.engine.targets import targets_of
     from norconex_py.store.outbox import register
@@ -105,7 +101,8 @@ def _retry(workspace: Workspace, db: Database, heir: int | None) -> bool:
             queue.requeue(ignored_too=True)
         elif queue and heir is not None:
             queue.hand_over(ids[targets[heir - 1].identity])
-    outbox = Outbox(db, crawler.committers, _NoCrawl(workspace), case_sensitive_fields=crawler.case_sensitive_fields)
+    crawl = RunningCrawl(workspace.collector.id, crawler, [], workspace.folder, workspace.temp_dir)
+    outbox = Outbox(db, crawler.committers, crawl, case_sensitive_fields=crawler.case_sensitive_fields)
     outbox.start()
     try:
         deliveries = outbox.finish(None)
@@ -119,30 +116,3 @@ def _retry(workspace: Workspace, db: Database, heir: int | None) -> bool:
         )
         print(f"{name}: {counts}." + (f" {each.problem}" if each.problem else ""), file=sys.stderr)
     return not any(each.pending or each.failed or each.problem for each in deliveries)
-
-
-class _NoCrawl:
-    """What committers see of a crawler that is not running."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        from norconex_py.model.http import DEFAULT_USER_AGENT
-
-        self.collector_id, self.crawler_id = workspace.collector.id, workspace.crawler.id
-        self.work_dir, self.temp_dir = workspace.folder, workspace.temp_dir
-        self.temp_dir.mkdir(parents=True, exist_ok=True)
-        self.user_agent = DEFAULT_USER_AGENT
-        self.start_sites: Collection[str] = ()
-        self.stopping = threading.Event()
-        self.listening = self.resumed = False
-
-    def fetch(self, request: Request) -> Response:
-        raise UserError('"commits retry" fetches nothing. Start the crawler to deliver to this committer.')
-
-    def stop(self, reason: str) -> None:
-        self.stopping.set()
-
-    def delete(self, reference: str, reason: str, *, even_if_never_committed: bool = False) -> None:
-        raise UserError('"commits retry" decides no deletions. Start the crawler to deliver to this committer.')
-
-    def emit(self, event: Event) -> None:
-        pass
