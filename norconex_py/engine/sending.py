@@ -1,6 +1,5 @@
 """Getting one batch to a target: retries, back-off and splitting."""
 
-import errno
 import logging
 import time
 from collections import deque
@@ -14,7 +13,7 @@ from norconex_py.engine.consignments import Consignment
 from norconex_py.engine.targets import Target
 from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
 from norconex_py.model.declare import describe
-from norconex_py.model.diagnostics import UserError
+from norconex_py.model.diagnostics import UserError, is_disk_full
 from norconex_py.model.events import Event
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
@@ -138,10 +137,6 @@ class Sender:
         if self._crawl.listening and not self.abandoned:
             rule = describe(self._target.committer)
             self._crawl.emit(Event(f"COMMITTER_{name}", self._crawl, reference, reason=reason, rule=rule))
-
-
-def is_disk_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def in_words(error: BaseException) -> str:
