@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image
 
-from norconex_py.fetch.browser.options import Screenshot
+from norconex_py.fetch.browser.options import Browser, BrowserOptions, Screenshot
 from norconex_py.model.verdict import State
 from tests.support.components import build
 from tests.support.crawling import Job
@@ -76,3 +76,11 @@ def test_a_screenshot_is_zoomed_into_the_named_field():
     options = "<targets>metadata</targets><targetMetaField>shot</targetMetaField><zoomFactor>0.25</zoomFactor>"
     [(name, url)] = build(f"<screenshot>{options}</screenshot>", Screenshot).keep(png.getvalue(), "http://a.test/")
     assert (name, Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).size) == ("shot", (20, 10))
+
+
+@pytest.mark.parametrize(("name", "browser"), [("msedgedriver", Browser.EDGE), ("my-driver", Browser.FIREFOX)])
+def test_the_named_driver_comes_first_and_tells_the_browser(tmp_path, name, browser):
+    program = tmp_path / f"{name}.exe"
+    program.touch(0o755)
+    options = build(f"<fetcher><driverPath>{program}</driverPath></fetcher>", BrowserOptions)
+    assert options.find_driver() == (browser, str(program))
