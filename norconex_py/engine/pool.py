@@ -114,7 +114,10 @@ class _Worker:
         import psutil
 
         try:
-            return int(psutil.Process(self.process.pid).memory_info().rss)
+            process = psutil.Process(self.process.pid)
+            # In a virtual environment on Windows, what we started is a launcher, and Python is its child.
+            family = [process, *process.children()] if sys.platform == "win32" else [process]
+            return sum(int(member.memory_info().rss) for member in family)
         except psutil.Error:
             return 0
 

@@ -83,8 +83,9 @@ def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
 def main() -> None:
     _die_with(int(sys.argv[1]))
     # A service manager signals every process at once; the main one decides when we end.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: None)
     # What a handler or a library reads or prints must not touch the channel.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

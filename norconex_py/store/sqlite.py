@@ -24,6 +24,7 @@ class SqliteDatabase(Database):
             raise self._explained(error) from error
         self.query(f"PRAGMA cache_size = -{_CACHE_KIB}")
         self.query("PRAGMA query_only = ON" if read_only else "PRAGMA synchronous = FULL")
+        self.query("PRAGMA fullfsync = ON")  # On macOS a plain sync leaves the data in the drive's cache.
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
