@@ -109,7 +109,10 @@ def test_an_expression_is_read_or_refused(expression):
         pattern = Pattern(to_java_regex(expression))
     except ValueError:
         return
-    assert pattern.fullmatch("ab") is None or pattern.fullmatch("ab")[0] == "ab"
+    if set(expression) <= set("ab1,"):
+        assert pattern.fullmatch(expression)
+    if set(expression) <= set("ab1,()|&*+?"):
+        assert not pattern.fullmatch("c")
 
 
 @pytest.mark.parametrize(
