@@ -107,7 +107,7 @@ class _Slice:
                 drained = self._run_in(stack, leaving)
         except BaseException as error:
             crawl.fail(error)
-        why = crawl.failure and explain_failure(crawl.failure)
+        why = explain_failure(crawl.failure) if crawl.failure else None
         if isinstance(crawl.failure, StoreUnavailableError):
             ending = SliceEnding(mishap=why)
         else:

@@ -74,7 +74,8 @@ class Cluster:
     def _connect(self) -> Any:
         dask_api: Any = distributed
         # What goes wrong there reaches us as an error, or as a lease that runs out.
-        logging.getLogger("distributed").setLevel(logging.INFO if log.isEnabledFor(logging.DEBUG) else logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.INFO if log.isEnabledFor(logging.DEBUG) else logging.CRITICAL)
         scheduler: object = self.settings.address
         if count := self.settings.local_workers:
             self._open.enter_context(dask.config.set(_LOCAL_CONFIG))
