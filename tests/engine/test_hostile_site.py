@@ -19,6 +19,8 @@ from tests.support.crawling import Job
 from tests.support.fetching import raw
 from tests.support.site import Page, Site, links, redirect
 
+pytestmark = pytest.mark.xdist_group("hostile")
+
 MOST_MEMORY = 1024**3
 MOST_SECONDS = 170
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
