@@ -16,7 +16,7 @@ from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cleaning import clean
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
-from norconex_py.engine.lifecycle import spare_the_garbage_collector
+from norconex_py.engine.garbage import spare_the_garbage_collector
 from norconex_py.model.files import safe_name
 from norconex_py.model.printable import printable
 

@@ -1,6 +1,5 @@
 """Starting and closing components, and putting a failure into words."""
 
-import gc
 import logging
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
@@ -41,12 +40,6 @@ def start_the_rest(crawl: RunningCrawl, start_sitemaps: Collection[str], stack: 
     started = [config.start_urls, *config.event_listeners, *config.committers]
     start_components([config, resolver], crawl, stack, but=started)
     return resolver
-
-
-def spare_the_garbage_collector() -> None:
-    """For a process of our own. What start-up made lives to the end, and a page's objects are freed without it."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def explain_failure(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from norconex_py.engine.digest import Digester
-from norconex_py.engine.lifecycle import spare_the_garbage_collector
+from norconex_py.engine.garbage import spare_the_garbage_collector
 from norconex_py.engine.outcome import Job
 
 _PR_SET_PDEATHSIG = 1
