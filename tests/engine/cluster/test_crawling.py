@@ -13,6 +13,8 @@ from tests.support.crawling import PATIENCE, Job
 from tests.support.nutch import NutchJob
 from tests.support.site import Page, links, redirect
 
+pytestmark = pytest.mark.xdist_group("dask")
+
 
 @pytest.fixture
 def job_of(tmp_path, postgres_url, dask):

@@ -10,6 +10,8 @@ from tests.support.cluster import Dask, StoredJob, delay, hits_of, ring, shortes
 from tests.support.crawling import PATIENCE
 from tests.support.site import Page
 
+pytestmark = pytest.mark.xdist_group("dask")
+
 DELAY = 0.15
 
 

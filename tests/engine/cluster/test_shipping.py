@@ -11,6 +11,8 @@ from norconex_py.model.diagnostics import UserError
 from tests.support.cluster import StoredJob
 from tests.support.crawling import Job
 
+pytestmark = pytest.mark.xdist_group("dask")
+
 LOGIN = """<httpFetchers><fetcher class="GenericHttpFetcher"><authentication><method>basic</method>
     <preemptive>true</preemptive><credentials><username>me</username><password>${sitePassword}</password></credentials>
     </authentication></fetcher></httpFetchers>"""
