@@ -5,20 +5,24 @@ import re
 from typing import ClassVar
 
 from norconex_py.committers.files import JAVA_WHITE_SPACE, TreeFileCommitter
+from norconex_py.model import quick_json
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
 
 # JSON allows these bare, but terminals obey them, and some readers take them for the end of a line.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
-_UNSAFE_ALONE = "\x7f\u2028\u2029"
+_UNSAFE = re.compile(b"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
+_CONTROL = re.compile(b"\xc2[\x80-\x9f]")
+_SEPARATOR = re.compile(b"\xe2\x80[\xa8\xa9]")
 
 
 def to_json(value: object, indent: int = -1) -> bytes:
-    layout = (",", ":") if indent < 0 else None
-    text = json.dumps(value, ensure_ascii=False, indent=None if indent < 0 else indent, separators=layout)
-    data = text.encode("utf-8", "replace")
-    if re.search(b"\xc2[\x80-\x9f]", data) or any(char in text for char in _UNSAFE_ALONE):
-        return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode("utf-8", "replace")
+    if indent < 0:
+        data = quick_json.encode(value)
+    else:
+        data = json.dumps(value, ensure_ascii=False, indent=indent).encode("utf-8", "replace")
+    # Each of these searches begins with a fixed byte, and together they are quicker than one for all three.
+    if b"\x7f" in data or (not data.isascii() and (_CONTROL.search(data) or _SEPARATOR.search(data))):
+        return _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data)
     return data
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from norconex_py.committers.base import BaseCommitter
 from norconex_py.java import strings
+from norconex_py.model import quick_json
 from norconex_py.model.commits import Operation
 from norconex_py.model.matching import restricted_to
 from norconex_py.model.metadata import Metadata
@@ -71,7 +72,7 @@ def _sparing_shared_ids(consignments: list[Consignment], deleted_ids: list[str],
 
 
 def _fields(packed: str) -> dict[str, list[str]]:
-    fields: dict[str, list[str]] = json.loads(packed)
+    fields: dict[str, list[str]] = quick_json.decode(packed)
     if "\\ud" not in packed:
         return fields
     return {_encodable(name): list(map(_encodable, values)) for name, values in fields.items()}

@@ -1,9 +1,9 @@
 """What is sent to committers, and how sending fails."""
 
-import json
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from norconex_py.model import quick_json
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.document import Document
 from norconex_py.model.metadata import Metadata
@@ -34,7 +34,9 @@ class Parcel(NamedTuple):
 
     @classmethod
     def pack(cls, document: Document) -> Self:
-        return cls(document.reference, json.dumps(dict(document.metadata.items())), document.body.read())
+        return cls(
+            document.reference, quick_json.encode(dict(document.metadata.items())).decode(), document.body.read()
+        )
 
 
 class TargetError(UserError):

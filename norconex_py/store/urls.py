@@ -1,12 +1,12 @@
 """Every URL that a crawler knows: how it was found, and what became of it. The queue is those not yet decided."""
 
-import json
 import time
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from norconex_py.model import quick_json
 from norconex_py.model.history import SitemapEntry
 from norconex_py.model.sighting import Origin, Sighting
 from norconex_py.model.verdict import State, Verdict
@@ -62,7 +62,7 @@ def shard_of(site: str) -> int:
 
 def _details(sighting: Sighting) -> str | None:
     details = {name: value for name, value in zip(_DETAILS, sighting[_COLUMN_FIELDS:], strict=True) if value}
-    return json.dumps(details) if details else None
+    return quick_json.encode(details).decode() if details else None
 
 
 def sighting_values(sighting: Sighting) -> Row:
@@ -81,7 +81,7 @@ def _verdict_values(verdict: Verdict) -> Row:
 def read_sighting(values: Sequence[Any]) -> Sighting:
     """From its URL and its `sighting_values`."""
     url, depth, origin, referrer, from_start, stored = values
-    details: dict[str, Any] = json.loads(stored) if stored else {}
+    details: dict[str, Any] = quick_json.decode(stored) if stored else {}
     if "fields" in details:
         details["fields"] = tuple(map(tuple, details["fields"]))
     if "trail" in details:
