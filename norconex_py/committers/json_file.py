@@ -17,7 +17,7 @@ _SEPARATOR = re.compile(b"\xe2\x80[\xa8\xa9]")
 
 def to_json(value: object, indent: int = -1) -> bytes:
     if indent < 0:
-        data = quick_json.encode(value)
+        data = quick_json.encode(value, lossless=False)
     else:
         data = json.dumps(value, ensure_ascii=False, indent=indent).encode("utf-8", "replace")
     # Each of these searches begins with a fixed byte, and together they are quicker than one for all three.

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec.json
 
 
-def encode(value: object) -> bytes:
-    """Compact UTF-8. Half of a surrogate pair, which UTF-8 cannot hold, is written as an escape."""
+def encode(value: object, *, lossless: bool = True) -> bytes:
+    """Compact UTF-8. Half of a surrogate pair, which UTF-8 cannot hold, becomes an escape, or else `?`."""
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return json.dumps(value, separators=(",", ":")).encode()
+        return json.dumps(value, ensure_ascii=lossless, separators=(",", ":")).encode("utf-8", "replace")
 
 
 def decode(text: str) -> Any:
