@@ -16,7 +16,7 @@ from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cleaning import clean
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
-from norconex_py.engine.garbage import spare_the_garbage_collector
+from norconex_py.engine.memory import tune_memory
 from norconex_py.model.files import safe_name
 from norconex_py.model.printable import printable
 
@@ -86,7 +86,7 @@ def stop_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
 
 def crawl(collector: Collector, args: argparse.Namespace, *, dry_run: bool = False, resumable: bool = True) -> int:
     as_json = args.log_format == "json"
-    spare_the_garbage_collector()
+    tune_memory()
     live = sys.stderr.isatty() and not as_json
     with stop_on_signals(collector.stop), progress_display(collector.crawlers, live=live) as tick:
         summaries = collector.run(tick, SECONDS_TO_EXIT)

@@ -37,9 +37,9 @@ Work = tuple[Task, Job]
 
 
 def default_processes() -> int:
-    """One core is the main process's."""
+    """The most workers. The main process takes less than a core when they are what holds the crawl back."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(max(cores - 1, 1), _MOST_PROCESSES)
+    return min(cores, _MOST_PROCESSES)
 
 
 def page_config_of(config: CrawlerConfig) -> PageConfig:

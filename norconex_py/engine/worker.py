@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from norconex_py.engine.digest import Digester
-from norconex_py.engine.garbage import spare_the_garbage_collector
+from norconex_py.engine.memory import tune_memory
 from norconex_py.engine.outcome import Job
 
 _PR_SET_PDEATHSIG = 1
@@ -64,7 +64,7 @@ def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
     logging.getLogger("norconex_py").setLevel(level)
     config, scope, listening = pickle.load(requests)
     digester = Digester(config, scope, listening=listening, shortcut=True)
-    spare_the_garbage_collector()
+    tune_memory()
     batches: SimpleQueue[list[Job]] = SimpleQueue()
     threading.Thread(target=_read_ahead, args=(requests, batches), daemon=True).start()
     replies.write(pickle.dumps("ready"))

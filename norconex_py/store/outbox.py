@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from norconex_py.store.database import Database
@@ -29,7 +29,7 @@ TABLES = (
 )
 
 _NO_PARTITION = -1
-_ROWS_PER_STATEMENT = 190
+_ROWS_PER_STATEMENT = (128, 32, 8, 2, 1)
 
 
 class Action(IntEnum):
@@ -135,10 +135,13 @@ def _in_bulk(rows: Iterable[Sequence[object]], place: str = "?") -> Iterator[tup
     """Placeholders and values for many rows a statement.
 
     `execute_many` gives up the GIL at each row, and keeps the store locked while it waits to get it back.
+    Statements come in a few sizes, as SQLite's cache keeps each with the documents that it last carried.
     """
-    rest = iter(rows)
-    while some := list(islice(rest, _ROWS_PER_STATEMENT)):
-        yield ", ".join([place] * len(some)), list(chain.from_iterable(some))
+    listed, done = list(rows), 0
+    for size in _ROWS_PER_STATEMENT:
+        while len(listed) - done >= size:
+            yield ", ".join([place] * size), list(chain.from_iterable(listed[done : done + size]))
+            done += size
 
 
 class Queue:

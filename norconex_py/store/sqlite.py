@@ -10,7 +10,7 @@ from typing import Any
 from norconex_py.store.database import Database, Row, StoreError
 
 _TYPES = {"serial": "INTEGER PRIMARY KEY", "blob": "BLOB", "real": "REAL"}
-_CACHE_KIB = 32_000
+_CACHE_KIB = 8000
 
 
 class SqliteDatabase(Database):

@@ -1,0 +1,20 @@
+"""How a process of our own manages its memory. A program that uses us as a library keeps its own settings."""
+
+import gc
+import sys
+from contextlib import suppress
+
+_M_ARENA_MAX = -8
+
+
+def tune_memory() -> None:
+    """Call when start-up is over, and before threads begin."""
+    # What start-up made lives to the end, and a page's objects are freed without the collector.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    if sys.platform == "linux":
+        import ctypes
+
+        # glibc gives threads heaps of their own. Under the GIL that wins no time, and it costs 15 MB or more.
+        with suppress(AttributeError):
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
