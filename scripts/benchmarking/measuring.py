@@ -16,6 +16,7 @@ import psutil
 
 _SAMPLE_EVERY = 0.1
 _CHILDREN_EVERY = 5
+_WGET_MET_A_404 = ("wget2", 8)
 
 
 class Cost(NamedTuple):
@@ -59,7 +60,7 @@ def measure(command: Sequence[str], folder: Path) -> Cost:
             code = process.wait(_SAMPLE_EVERY)
             break
     seconds = time.monotonic() - began
-    if code:
+    if code and (Path(command[0]).name, code) != _WGET_MET_A_404:
         sys.exit(f"{' '.join(command)} exited with {code}:\n{log.read_text(errors='replace')[-3000:]}")
     return Cost(seconds, _children_cpu() - cpu_before, peak / 1e6)
 

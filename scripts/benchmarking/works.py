@@ -56,7 +56,8 @@ class Bench:
         show(costs, len(self.pages))
 
     def check(self, name: str, server: sites.Nginx, status: str) -> None:
-        paths = [path for answer, path in server.take_requests() if answer == status]
+        # wget2 also takes 16 style sheets and drawings, whatever it is told.
+        paths = [path for answer, path in server.take_requests() if answer == status and path.endswith(("/", ".html"))]
         self.pages = self.pages or set(paths)
         if set(paths) != self.pages or (name.startswith(_US) and len(paths) != len(self.pages)):
             odd = sorted(self.pages ^ set(paths))[:5]
