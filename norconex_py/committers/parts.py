@@ -57,6 +57,8 @@ class Part:
         try:
             size = self.path.stat().st_size
         except FileNotFoundError:
+            if self.length and not (self.final and self.final.exists()):
+                log.warning("%s is gone. If nothing has taken its documents, use --recommit.", self.path)
             return
         if size < self.length:
             kept = self.path if self.final is None else self.path.replace(self.path.with_suffix(".damaged"))

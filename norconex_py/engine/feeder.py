@@ -73,7 +73,9 @@ class Feeder:
         self._resting: dict[str, _Site] = {}
         self._touched: dict[str, None] = {}
         self._alarms: list[tuple[float, str]] = []
-        self._sitemap_sites = deque(site for site in scouts.start_sitemaps if shard_of(site) in shards)
+        # The process before may have ended within a sitemap, with nothing of its site left in the queue.
+        unread = [*scouts.start_sitemaps, *(store.sites.with_unread_sitemaps(run.id) if scouts.discovers else ())]
+        self._sitemap_sites = deque(site for site in unread if shard_of(site) in shards)
         self._walk_at: str | None = None
         self._walks_owed = 1
         """Sites outside the window are found by walking through the store's queue."""
@@ -110,7 +112,7 @@ class Feeder:
                 if oldest.lane:
                     self._frontier.retire(oldest.lane)
             site = _Site(self._store.sites.get(name, self._run.id))
-            site.suspect = self.wary and name not in self._scouts.start_sitemaps
+            site.suspect = self.wary and site.record.delay is None and name not in self._scouts.start_sitemaps
             if not site.suspect:
                 self._scout(site)
         self._busy[name] = site

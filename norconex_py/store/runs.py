@@ -105,5 +105,10 @@ class Sites:
         condition = " WHERE run = ? AND (deferred IS NOT NULL OR sitemaps <> '[]') ORDER BY site"
         return [_site(row) for row in self._db.query(self._SELECT + condition, (run,))]
 
+    def with_unread_sitemaps(self, run: int) -> list[str]:
+        """Of the sites that a run has started on. One that only served an image has no delay noted."""
+        condition = "run = ? AND delay IS NOT NULL AND sitemaps IS NULL AND deferred IS NULL"
+        return [site for (site,) in self._db.query(f"SELECT site FROM sites WHERE {condition}", (run,))]
+
     def forget_before(self, run: int) -> None:
         self._db.write("DELETE FROM sites WHERE run < ? AND COALESCE(not_before, 0) < ?", (run, time.time()))

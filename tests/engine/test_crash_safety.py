@@ -13,11 +13,12 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from tests.support.crawling import PATIENCE, Job, orphans
+from tests.support.crawling import PATIENCE, Job, orphans, sitemap
 from tests.support.outbox import eventually
 from tests.support.site import Page, links, redirect
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="It needs POSIX signals or limits.")
+TRAPS = '<crawlerTraps domain="127.0.0.1"><pattern>.*/basket/.*</pattern></crawlerTraps>'
 
 
 def tree(count, size=1):
@@ -188,3 +189,23 @@ def test_a_newer_store_is_refused_untouched(serve, tmp_path):
         assert "newer norconex-py" in run.err
     assert store.read_bytes() == before
     assert len(site.page_hits) == 1
+
+
+@pytest.mark.parametrize("traps", ["", TRAPS], ids=["plain", "with traps"])
+def test_a_resume_reads_the_sitemaps_that_a_stop_cut_short(tmp_path, serve, monkeypatch, traps):
+    monkeypatch.setattr("norconex_py.engine.feeder._ENTRIES_BEFORE_PAGES", 0)
+    site = serve({"/": "Home", "/listed": "Only the sitemap leads here."})
+    listing = site.pages["/sitemap.xml"] = sitemap(site, "/listed")
+    job = Job(tmp_path, site, orphans("DELETE") + traps)
+    assert job.run().upserts == ["/", "/listed"]
+
+    stopped = threading.Event()
+    site.pages["/sitemap.xml"] = lambda _: stopped.wait(PATIENCE) and None
+    cut_short = job.run(on_event=lambda event: event.name == "DOCUMENT_PROCESSED" and job.running.stop())
+    stopped.set()
+    assert cut_short.summary.ending == "stopped"
+    assert cut_short.summary.progress.queued == 0
+
+    site.pages["/sitemap.xml"] = listing
+    assert job.run().sent == ([], [])
+    assert job.explain("/listed").state == "UNMODIFIED"

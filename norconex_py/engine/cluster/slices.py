@@ -209,11 +209,6 @@ class _SliceLoop(Loop):
         self._assignment, self._tenure = assignment, tenure
         super().__init__(*parts, **options, shards=assignment.shards)
         self._deduplicates = self._config.document_deduplicate or self._config.metadata_deduplicate
-        if self._scouts.discovers:
-            # The slice before may have ended within a sitemap, with nothing of its site left in the queue.
-            unread = "run = (SELECT MAX(id) FROM runs) AND sitemaps IS NULL AND deferred IS NULL"
-            for (site,) in self._store.db.query(f"SELECT site FROM sites WHERE {unread}"):
-                self.feeder.wake(site)
 
     def _watch_traps(self) -> TrapWatch:
         return _GivenTraps(self._assignment.traps)
