@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from norconex_py.model import secrets
 from tests.support.commands import command  # noqa: F401
 from tests.support.postgres import postgres_server, postgres_url  # noqa: F401
 from tests.support.site import Site
@@ -33,3 +34,9 @@ def serve():
     yield start
     for site in sites:
         site.close()
+
+
+@pytest.fixture(autouse=True)
+def _own_secrets(monkeypatch):
+    """A word that one test uses as a password must not be masked in the messages of the next."""
+    monkeypatch.setattr(secrets, "_known", set(secrets._known))
