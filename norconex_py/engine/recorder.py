@@ -78,7 +78,7 @@ class Recorder:
     def record(self, task: Task, outcome: Outcome) -> None:
         verdict, target = outcome.verdict, None
         if task.doomed:
-            self._doom(task.sighting.url, None)
+            self._store.urls.doom_with_children(task.sighting.url, None)
         if outcome.forward:
             target, chain_end = self._admission.forward(task.sighting, outcome.forward)
             verdict = chain_end or verdict
@@ -112,10 +112,6 @@ class Recorder:
         if self.tally.processed > self._counted:
             self._store.runs.count_processed(self._run, self.tally.processed - self._counted)
             self._counted = self.tally.processed
-
-    def _doom(self, url: str, reason: str | None) -> None:
-        self._store.urls.doom(url, reason)
-        self._store.urls.doom_children(url, reason)
 
     def _deduplicated(self, url: str, checksums: dict[str, str | None], verdict: Verdict) -> tuple[str | None, Verdict]:
         for column in self._unique:
@@ -169,7 +165,7 @@ class Recorder:
             # This result replaces an earlier one of the same run, and the two count as one.
             history.failures -= 1
         if history.indexed and is_doomed(self._config, task.sighting.url, verdict.state, history):
-            self._doom(task.sighting.url, verdict.reason)
+            self._store.urls.doom_with_children(task.sighting.url, verdict.reason)
         history.failures += 1
 
     def _note_visit(

@@ -97,7 +97,7 @@ class Sweep:
             )
             refused_link = record.verdict if record.seen == self._run else None
             if strategy is OrphansStrategy.DELETE:
-                self._doom(record.url, refused_link.reason if refused_link else UNLINKED)
+                self._urls.doom_with_children(record.url, refused_link.reason if refused_link else UNLINKED)
                 continue
             wanted = strategy is not OrphansStrategy.IGNORE or self._outlived_its_doom(record)
             if (wanted or refused_link) and (verdict := rescreen(admission.screen, orphan)):
@@ -128,13 +128,9 @@ class Sweep:
         history = self._store.pages.history(record.id) or History()
         if verdict.state is not State.FAILED:
             if is_doomed(self._config, record.url, verdict.state, history):
-                self._doom(record.url, verdict.reason)
+                self._urls.doom_with_children(record.url, verdict.reason)
             history.failures += 1
             self._store.pages.save(record.id, history)
-
-    def _doom(self, url: str, reason: str | None) -> None:
-        self._urls.doom(url, reason)
-        self._urls.doom_children(url, reason)
 
     def _free_duplicates(self, admission: Admission) -> None:
         """A page that moved looks like a duplicate of its old address, until the run finds that one gone."""
@@ -209,7 +205,7 @@ class Sweep:
             else:
                 spared = record.site in troubles and self._is_orphan(record)
             if spared:
-                self._doom(record.url, None)
+                self._urls.doom_with_children(record.url, None)
                 self._spared.add(record.id)
         return len(self._spared)
 

@@ -171,6 +171,10 @@ class Urls:
             (reason and storable(reason), url),
         )
 
+    def doom_with_children(self, url: str, reason: str | None) -> None:
+        self.doom(url, reason)
+        self.doom_children(url, reason)
+
     def lift_dooms(self) -> None:
         """A new run judges again. But a child that left an unchanged page would never be looked at again."""
         self._db.write(
