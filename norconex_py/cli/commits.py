@@ -115,4 +115,4 @@ def _retry(workspace: Workspace, db: Database, heir: int | None) -> bool:
             f"{each.upserts:,} upserts, {each.deletes:,} deletions; {each.pending:,} waiting, {each.failed:,} failed"
         )
         print(f"{name}: {counts}." + (f" {each.problem}" if each.problem else ""), file=sys.stderr)
-    return not any(each.pending or each.failed or each.problem for each in deliveries)
+    return all(each.complete for each in deliveries)

@@ -65,4 +65,4 @@ def _release(workspace: Workspace, site: str | None) -> bool:
     print(f'Crawler "{config.id}": {counted(count, "deletion")} released.')
     for line in delivery_lines(deliveries):
         print(f"  {printable(line)}")
-    return not any(delivery.failed or delivery.pending or delivery.problem for delivery in deliveries)
+    return all(delivery.complete for delivery in deliveries)

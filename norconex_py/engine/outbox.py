@@ -42,6 +42,10 @@ class Delivery(NamedTuple):
     """Still waiting, besides those that failed."""
     problem: str | None
 
+    @property
+    def complete(self) -> bool:
+        return not (self.failed or self.pending or self.problem)
+
 
 class Outbox:
     def __init__(

@@ -54,7 +54,7 @@ class Summary:
 
     @property
     def undelivered(self) -> bool:
-        return any(delivery.failed or delivery.pending or delivery.problem for delivery in self.deliveries)
+        return not all(delivery.complete for delivery in self.deliveries)
 
     @property
     def ok(self) -> bool:
