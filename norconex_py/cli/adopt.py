@@ -11,7 +11,7 @@ from pathlib import Path
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
-from norconex_py.engine.adoption import Adoption, Sample, adopt
+from norconex_py.engine.upkeep.adoption import Adoption, Sample, adopt
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 from norconex_py.store.norconex3 import Holding

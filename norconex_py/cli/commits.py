@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _queues(workspace: Workspace, db: Database) -> list[tuple[int | None, str, Queue | None]]:
     """Each target's number in the config, if it is there, its name, and its queue, if it has run."""
-    from norconex_py.engine.targets import targets_of
+    from norconex_py.engine.delivery.targets import targets_of
     from norconex_py.store.outbox import Queue, known_targets
 
     known = {each.identity: each for each in known_targets(db)}
@@ -86,8 +86,8 @@ def _drop(workspace: Workspace, db: Database, *, everything: bool) -> None:
 
 def _retry(workspace: Workspace, db: Database, heir: int | None) -> bool:
     from norconex_py.engine.context import RunningCrawl
-    from norconex_py.engine.outbox import Outbox
-    from norconex_py.engine.targets import targets_of
+    from norconex_py.engine.delivery.outbox import Outbox
+    from norconex_py.engine.delivery.targets import targets_of
     from norconex_py.store.outbox import register
 
     crawler = workspace.crawler

@@ -6,9 +6,9 @@ import sys
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, load_workspaces
 from norconex_py.cli.report import counted, delivery_lines
-from norconex_py.engine import deletions
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.ending import deletions
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable

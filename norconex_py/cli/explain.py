@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, add_settings_argument, load
-from norconex_py.engine.explain import Explanation, explain, locate_rule
-from norconex_py.engine.gate import local_time
+from norconex_py.engine.queueing.gate import local_time
+from norconex_py.engine.upkeep.explain import Explanation, explain, locate_rule
 from norconex_py.engine.workspace import workspaces_of
 from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable

@@ -114,7 +114,7 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
     except UnusableConfigError as error:
         if not args.commit_to:
             raise
-        from norconex_py.engine.rehearsal import without_unwritten_committers
+        from norconex_py.engine.upkeep.rehearsal import without_unwritten_committers
 
         loaded = without_unwritten_committers(error, options["class_bindings"])
     collector = loaded.collector
@@ -137,7 +137,7 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
         for crawler in collector.crawlers:
             crawler.data_store_engine = NamedStore(args.store)
     if args.commit_to:
-        from norconex_py.engine.rehearsal import rehearse
+        from norconex_py.engine.upkeep.rehearsal import rehearse
 
         rehearse(collector, args.commit_to, args.work_dir)
     return loaded

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from norconex_py.cli.exits import Exit
-from norconex_py.engine.outbox import Delivery
+from norconex_py.engine.delivery.outbox import Delivery
 from norconex_py.engine.summary import Ending, Summary
 from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable

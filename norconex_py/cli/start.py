@@ -13,10 +13,10 @@ from norconex_py.cli.logs import add_log_arguments, log_to_file
 from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load, log_problems
 from norconex_py.cli.progress import progress_display
 from norconex_py.config.loader import LoadedConfig
-from norconex_py.engine.cleaning import clean
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
 from norconex_py.engine.memory import tune_memory
+from norconex_py.engine.upkeep.cleaning import clean
 from norconex_py.model.files import safe_name
 from norconex_py.model.printable import printable
 

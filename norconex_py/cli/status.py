@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, load_workspaces
 from norconex_py.cli.report import counted, group_lines, section
-from norconex_py.engine.gate import local_time
-from norconex_py.engine.status import Phase, Status, status
+from norconex_py.engine.queueing.gate import local_time
+from norconex_py.engine.upkeep.status import Phase, Status, status
 from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets

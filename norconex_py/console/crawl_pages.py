@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from norconex_py.console import metrics
 from norconex_py.console.monitor import Monitor
-from norconex_py.engine.explain import Explanation, explain
+from norconex_py.engine.upkeep.explain import Explanation, explain
 from norconex_py.model.diagnostics import UserError
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from norconex_py.console.chart import ERRORS, Chart, chart_of
 from norconex_py.console.rationed import Rationed
-from norconex_py.engine.status import Phase, Status, status
+from norconex_py.engine.upkeep.status import Phase, Status, status
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.files import safe_name

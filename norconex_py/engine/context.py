@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from norconex_py.config.crawler import CrawlerConfig
-from norconex_py.engine.clocks import BUSY_STATUSES
-from norconex_py.engine.frontier import Frontier, Ticket
 from norconex_py.engine.outcome import Task
+from norconex_py.engine.queueing.clocks import BUSY_STATUSES
+from norconex_py.engine.queueing.frontier import Frontier, Ticket
 from norconex_py.model.declare import describe, parts_of
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.events import Event

@@ -11,19 +11,19 @@ from itertools import islice
 from pathlib import Path
 
 from norconex_py.config.crawler import OrphansStrategy
-from norconex_py.engine import fingerprints
-from norconex_py.engine.admission import RUN_LIMIT, Admission
 from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.gate import local_time
+from norconex_py.engine.delivery import fingerprints
+from norconex_py.engine.delivery.outbox import Outbox, describe_targets
+from norconex_py.engine.digesting.pool import WorkerPool, start_pool
+from norconex_py.engine.ending.settlement import Settlement, preview_upserts
+from norconex_py.engine.ending.sweep import Sweep
 from norconex_py.engine.lifecycle import explain_failure, start_components, start_the_rest
 from norconex_py.engine.loop import Inbox, Loop
-from norconex_py.engine.outbox import Outbox, describe_targets
-from norconex_py.engine.pool import WorkerPool, start_pool
+from norconex_py.engine.queueing.admission import RUN_LIMIT, Admission
+from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.rounds import Rounds, release_all
-from norconex_py.engine.settlement import Settlement, preview_upserts
 from norconex_py.engine.summary import Ending, Progress, Summary
-from norconex_py.engine.sweep import Sweep
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.plain import plain

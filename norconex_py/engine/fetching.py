@@ -6,10 +6,10 @@ from pathlib import Path
 
 from norconex_py.config.crawler import MethodSupport
 from norconex_py.engine.context import CrawlTurn, RunningCrawl, is_busy
-from norconex_py.engine.digest import Digester
+from norconex_py.engine.digesting.digest import Digester
+from norconex_py.engine.digesting.pool import WorkerPool
 from norconex_py.engine.outcome import Forward, Job, Outcome, Result, Task, failure
-from norconex_py.engine.pool import WorkerPool
-from norconex_py.engine.screening import pack_links
+from norconex_py.engine.queueing.screening import pack_links
 from norconex_py.model.diagnostics import UserError, is_disk_full
 from norconex_py.model.events import Event
 from norconex_py.model.http import InterruptedFetchError, Request, Response

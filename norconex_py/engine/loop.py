@@ -8,17 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from norconex_py.engine.admission import Admission
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.feeder import Feeder
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.digesting.pool import WorkerPool
 from norconex_py.engine.fetching import Fetching
-from norconex_py.engine.gate import Gate
-from norconex_py.engine.outbox import Outbox
 from norconex_py.engine.outcome import Result, Task
-from norconex_py.engine.pool import WorkerPool
+from norconex_py.engine.queueing.admission import Admission
+from norconex_py.engine.queueing.feeder import Feeder
+from norconex_py.engine.queueing.gate import Gate
+from norconex_py.engine.queueing.scouts import EntriesRead, Finding, RulesRead, Scouts
+from norconex_py.engine.queueing.trapping import Trapping
 from norconex_py.engine.recorder import Recorder
-from norconex_py.engine.scouts import EntriesRead, Finding, RulesRead, Scouts
-from norconex_py.engine.trapping import Trapping
 from norconex_py.model.slots import SitemapResolver
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.runs import Run

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from norconex_py.engine.screening import Candidate
+from norconex_py.engine.queueing.screening import Candidate
 from norconex_py.model.body import Body
 from norconex_py.model.commits import Parcel
 from norconex_py.model.history import History

@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from norconex_py.config.crawler import CrawlerConfig
-from norconex_py.engine.admission import Admission
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.outcome import Child, Outcome, Task
+from norconex_py.engine.queueing.admission import Admission
 from norconex_py.model.commits import Parcel
 from norconex_py.model.events import Event
 from norconex_py.model.history import History, Visit

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from itertools import islice
 
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy, RoundLimits
-from norconex_py.engine.admission import HELD
+from norconex_py.engine.ending.sweep import Sweep
 from norconex_py.engine.loop import Loop
 from norconex_py.engine.outcome import Outcome, Task
-from norconex_py.engine.sweep import Sweep
+from norconex_py.engine.queueing.admission import HELD
 from norconex_py.model.verdict import Verdict
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.rounds import count_decided, redecide, release

@@ -17,8 +17,8 @@ from apscheduler.triggers.interval import IntervalTrigger
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
 from norconex_py.engine.crawler import RunOptions
-from norconex_py.engine.gate import local_time
 from norconex_py.engine.lifecycle import explain_failure
+from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.summary import Ending, Summary
 from norconex_py.engine.workspace import Workspace, workspaces_of
 from norconex_py.model.diagnostics import UserError

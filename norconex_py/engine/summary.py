@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from norconex_py.engine.outbox import Delivery
-from norconex_py.engine.sweep import StartFailure
+from norconex_py.engine.delivery.outbox import Delivery
+from norconex_py.engine.ending.sweep import StartFailure
 from norconex_py.model.slots import SitemapReport
 from norconex_py.store.reports import Group
 

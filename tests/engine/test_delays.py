@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from norconex_py import Collector, Ending
-from norconex_py.engine import clocks, frontier
+from norconex_py.engine.queueing import clocks, frontier
 from tests.support.crawling import Job
 from tests.support.fetching import certificate
 from tests.support.site import Page, links, redirect

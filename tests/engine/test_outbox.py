@@ -9,7 +9,7 @@ import pytest
 from norconex_py.committers.base import BatchCommitter, FieldMapping
 from norconex_py.committers.queue import OnCommitFailure, QueueSettings, SplitBatch
 from norconex_py.committers.simple import MemoryCommitter
-from norconex_py.engine.outbox import describe_targets, mark_committed
+from norconex_py.engine.delivery.outbox import describe_targets, mark_committed
 from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
 from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import Committer

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from norconex_py.engine.screening import Screen
+from norconex_py.engine.queueing.screening import Screen
 from norconex_py.java.automaton import to_java_regex
 from norconex_py.java.regex import Pattern
 from norconex_py.urls.nutch_normalizers import BasicURLNormalizer, HostForm

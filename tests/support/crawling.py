@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from norconex_py.api import Collector
 from norconex_py.cli.main import main
 from norconex_py.config.loader import load_config
-from norconex_py.engine.explain import explain
 from norconex_py.engine.summary import Summary
+from norconex_py.engine.upkeep.explain import explain
 from norconex_py.engine.workspace import workspaces_of
 from tests.support.site import Page
 

@@ -3,7 +3,7 @@
 import json
 import time
 
-from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.model.commits import Parcel
 from norconex_py.store.outbox import TABLES
 from norconex_py.store.sqlite import SqliteDatabase

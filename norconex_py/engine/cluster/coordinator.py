@@ -15,8 +15,8 @@ from norconex_py.engine.cluster.mail import MailingAdmission
 from norconex_py.engine.cluster.slices import Assignment
 from norconex_py.engine.cluster.workers import Workers
 from norconex_py.engine.context import RunningCrawl, tell
+from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.loop import GRACE, Inbox, Loop
-from norconex_py.engine.outbox import Outbox
 from norconex_py.engine.summary import Progress
 from norconex_py.model.declare import describe
 from norconex_py.model.events import Event

@@ -17,13 +17,13 @@ from norconex_py.engine.cluster.shipping import Packer
 from norconex_py.engine.cluster.slices import Assignment, Job
 from norconex_py.engine.cluster.workers import Cluster, Workers
 from norconex_py.engine.crawler import Crawler, RunOptions
+from norconex_py.engine.delivery.outbox import Delivery, Outbox
+from norconex_py.engine.delivery.targets import targets_of
+from norconex_py.engine.digesting.pool import WorkerPool
+from norconex_py.engine.ending.sweep import Sweep
 from norconex_py.engine.loop import Inbox, Loop
-from norconex_py.engine.outbox import Delivery, Outbox
-from norconex_py.engine.pool import WorkerPool
 from norconex_py.engine.postgres_workspace import PostgresWorkspace
 from norconex_py.engine.summary import Progress, Summary
-from norconex_py.engine.sweep import Sweep
-from norconex_py.engine.targets import targets_of
 from norconex_py.engine.workspace import Workspace
 from norconex_py.importer.taggers.reporting import FieldReportTagger
 from norconex_py.model.commits import TargetError

@@ -4,10 +4,10 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from norconex_py.engine.admission import Admission
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outcome import Task
-from norconex_py.engine.screening import Candidate
+from norconex_py.engine.queueing.admission import Admission
+from norconex_py.engine.queueing.screening import Candidate
 from norconex_py.model.sighting import Sighting
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore

@@ -18,12 +18,12 @@ from norconex_py.engine.cluster.shipping import Crate, unpack
 from norconex_py.engine.cluster.tenure import LeasedDatabase, Tenure
 from norconex_py.engine.cluster.turns import SliceCrawl
 from norconex_py.engine.crawler import SECONDS_TO_DELIVER
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.digesting.pool import start_pool
 from norconex_py.engine.lifecycle import explain_failure, start_components, start_the_rest
 from norconex_py.engine.loop import Inbox, Loop
-from norconex_py.engine.outbox import Outbox
 from norconex_py.engine.outcome import Result
-from norconex_py.engine.pool import start_pool
-from norconex_py.engine.scouts import Finding
+from norconex_py.engine.queueing.scouts import Finding
 from norconex_py.engine.summary import Progress
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import Database, StoreUnavailableError

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from norconex_py.config.crawler import CrawlerConfig
-from norconex_py.engine.clocks import clock_name
 from norconex_py.engine.cluster.tables import NOW
 from norconex_py.engine.cluster.tenure import Tenure
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.frontier import Frontier, Lane, Ticket
 from norconex_py.engine.outcome import Task
+from norconex_py.engine.queueing.clocks import clock_name
+from norconex_py.engine.queueing.frontier import Frontier, Lane, Ticket
 from norconex_py.model.body import Body
 from norconex_py.model.events import Event
 from norconex_py.model.http import Headers, InterruptedFetchError, Purpose, Request, Response

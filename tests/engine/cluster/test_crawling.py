@@ -6,8 +6,8 @@ import threading
 import psutil
 import pytest
 
-from norconex_py.engine.explain import explain
 from norconex_py.engine.summary import Ending
+from norconex_py.engine.upkeep.explain import explain
 from tests.support.cluster import StoredJob, delay, hits_of, ring, shortest_gap, until, urls_of
 from tests.support.crawling import PATIENCE, Job
 from tests.support.nutch import NutchJob
@@ -155,7 +155,7 @@ def test_a_local_cluster_listens_on_loopback_and_its_workers_start_processes(tmp
         family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
         listening = [one for member in family for one in member.net_connections() if one.status == "LISTEN"]
         seen["addresses"] = {one.laddr.ip for one in listening}
-        seen["digesting"] = any("norconex_py.engine.worker" in member.cmdline() for member in family)
+        seen["digesting"] = any("norconex_py.engine.digesting.worker" in member.cmdline() for member in family)
         return "Seen"
 
     web[1].pages["/1"] = look

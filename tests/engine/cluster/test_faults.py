@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from norconex_py.engine.status import Phase, status
+from norconex_py.engine.upkeep.status import Phase, status
 from tests.support.cluster import Dask, StoredJob, delay, hits_of, ring, shortest_gap, until, urls_of
 from tests.support.crawling import PATIENCE
 from tests.support.site import Page

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from itertools import islice
 
-from norconex_py.engine import deletions
-from norconex_py.engine.admission import RUN_LIMIT
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.outbox import Outbox
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.ending import deletions
+from norconex_py.engine.ending.sweep import Sweep
+from norconex_py.engine.queueing.admission import RUN_LIMIT
 from norconex_py.engine.summary import MOST_LISTED, Summary
-from norconex_py.engine.sweep import Sweep
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from norconex_py.config.pages import KeptLinks
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.digest import CANONICAL
+from norconex_py.engine.digesting.digest import CANONICAL
 from norconex_py.engine.outcome import Fields, Forward, Task
-from norconex_py.engine.recent import Recent
-from norconex_py.engine.screening import Candidate, Screen, unpack_links
+from norconex_py.engine.queueing.recent import Recent
+from norconex_py.engine.queueing.screening import Candidate, Screen, unpack_links
 from norconex_py.model.events import Event
 from norconex_py.model.history import SitemapEntry
 from norconex_py.model.sighting import Origin, Sighting

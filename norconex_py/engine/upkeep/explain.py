@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.fingerprints import crawler_element, is_owed, last_recommit
-from norconex_py.engine.gate import ROBOTS_TXT, next_visit, rescreen
+from norconex_py.engine.delivery.fingerprints import crawler_element, is_owed, last_recommit
 from norconex_py.engine.lifecycle import start_components
+from norconex_py.engine.queueing.gate import ROBOTS_TXT, next_visit, rescreen
+from norconex_py.engine.queueing.screening import Candidate, Screen
 from norconex_py.engine.recorder import is_doomed
-from norconex_py.engine.screening import Candidate, Screen
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.declare import describe
 from norconex_py.model.history import History

@@ -61,10 +61,10 @@ def _widen(pipe: IO[bytes]) -> None:
 
 class _Worker:
     def __init__(self, setup: bytes, temp_dir: Path) -> None:
-        package_parent = str(Path(__file__).parents[2])
+        package_parent = str(Path(__file__).parents[3])
         python_path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), package_parent)))
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "norconex_py.engine.worker", str(os.getpid())],
+            [sys.executable, "-P", "-m", "norconex_py.engine.digesting.worker", str(os.getpid())],
             bufsize=_PIPE_BYTES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

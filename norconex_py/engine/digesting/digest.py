@@ -3,10 +3,10 @@
 import logging
 
 from norconex_py.config.pages import KeptLinks, PageConfig
-from norconex_py.engine.fields import OUT_OF_SCOPE_URLS, REFERENCED_URLS, page_fields
+from norconex_py.engine.digesting.fields import OUT_OF_SCOPE_URLS, REFERENCED_URLS, page_fields
 from norconex_py.engine.outcome import Child, Fields, Forward, Job, Outcome, failure
-from norconex_py.engine.recent import Recent
-from norconex_py.engine.screening import Candidate, Screen, pack_links
+from norconex_py.engine.queueing.recent import Recent
+from norconex_py.engine.queueing.screening import Candidate, Screen, pack_links
 from norconex_py.importer.detection import identify
 from norconex_py.model.commits import Parcel
 from norconex_py.model.declare import describe

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from norconex_py.engine import deletions
+from norconex_py.engine.ending import deletions
 from norconex_py.engine.summary import Ending
 from norconex_py.engine.workspace import Workspace
 from norconex_py.store import reports

@@ -8,7 +8,7 @@ from norconex_py.committers.reading import REHEARSAL_STATE
 from norconex_py.committers.xml_file import XMLFileCommitter
 from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
 from norconex_py.config.loader import LoadedConfig, UnusableConfigError, load_tree
-from norconex_py.engine.targets import targets_of
+from norconex_py.engine.delivery.targets import targets_of
 from norconex_py.engine.workspace import workspaces_of
 from norconex_py.listeners.url_status import URLStatusCrawlerEventListener
 from norconex_py.model.diagnostics import Severity, UserError

@@ -2,7 +2,7 @@
 
 import logging
 
-from norconex_py.engine.admission import Admission
+from norconex_py.engine.queueing.admission import Admission
 from norconex_py.model.verdict import Verdict
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.traps.matcher import TrapMatcher

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.frontier import Lane
+from norconex_py.engine.queueing.frontier import Lane
 from norconex_py.model.diagnostics import UserError, is_disk_full
 from norconex_py.model.history import SitemapEntry
 from norconex_py.model.http import InterruptedFetchError

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from norconex_py.committers.parts import PartsCommitter, Seat, finish_marked, write_mark
-from norconex_py.engine.consignments import batches, unpack
-from norconex_py.engine.sending import Outcome, OutOfTimeError, Sender, in_words
-from norconex_py.engine.targets import Target, short_hash
+from norconex_py.engine.delivery.consignments import batches, unpack
+from norconex_py.engine.delivery.sending import Outcome, OutOfTimeError, Sender, in_words
+from norconex_py.engine.delivery.targets import Target, short_hash
 from norconex_py.model.commits import TargetError
 from norconex_py.model.diagnostics import UserError, is_disk_full
 from norconex_py.model.printable import printable

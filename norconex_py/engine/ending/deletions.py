@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from norconex_py.config.crawler import CrawlerConfig
-from norconex_py.engine.fields import sighting_fields
-from norconex_py.engine.outbox import Outbox
-from norconex_py.engine.sweep import WAS_DELETED
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.digesting.fields import sighting_fields
+from norconex_py.engine.ending.sweep import WAS_DELETED
 from norconex_py.model.events import Event
 from norconex_py.model.history import History
 from norconex_py.model.slots import Crawl

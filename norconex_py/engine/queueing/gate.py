@@ -6,8 +6,8 @@ from datetime import datetime
 
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.outcome import Task
-from norconex_py.engine.screening import Screen
-from norconex_py.engine.trapping import Trapping
+from norconex_py.engine.queueing.screening import Screen
+from norconex_py.engine.queueing.trapping import Trapping
 from norconex_py.model.declare import describe
 from norconex_py.model.history import History
 from norconex_py.model.sighting import Origin, Sighting

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from norconex_py.engine.context import RunningCrawl
-from norconex_py.engine.fingerprints import is_owed, last_recommit
-from norconex_py.engine.frontier import Lane
-from norconex_py.engine.gate import Gate
+from norconex_py.engine.delivery.fingerprints import is_owed, last_recommit
 from norconex_py.engine.outcome import Outcome, Previous, Task
-from norconex_py.engine.scouts import RulesRead, Scouts, SitemapsRead
+from norconex_py.engine.queueing.frontier import Lane
+from norconex_py.engine.queueing.gate import Gate
+from norconex_py.engine.queueing.scouts import RulesRead, Scouts, SitemapsRead
 from norconex_py.model.history import History
 from norconex_py.model.slots import RobotRules
 from norconex_py.model.verdict import State, Verdict

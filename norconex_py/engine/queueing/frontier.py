@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from norconex_py.engine.clocks import LOCK, MOST_STRIKES, SITE_CLOCKS, Clock, Clocks, clock_name
 from norconex_py.engine.outcome import Task
+from norconex_py.engine.queueing.clocks import LOCK, MOST_STRIKES, SITE_CLOCKS, Clock, Clocks, clock_name
 from norconex_py.model.http import InterruptedFetchError
 from norconex_py.model.pacing import DelayScope, Pacing
 from norconex_py.model.slots import DelayResolver

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from norconex_py.committers.parts import PartsCommitter
 from norconex_py.committers.queue import DEFAULT_RETRIES, SplitBatch
-from norconex_py.engine.consignments import Consignment
-from norconex_py.engine.targets import Target
+from norconex_py.engine.delivery.consignments import Consignment
+from norconex_py.engine.delivery.targets import Target
 from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
 from norconex_py.model.declare import describe
 from norconex_py.model.diagnostics import UserError, is_disk_full

@@ -10,8 +10,8 @@ from functools import partial
 from typing import NamedTuple
 
 from norconex_py.committers.parts import finish_marked
-from norconex_py.engine.courier import Courier
-from norconex_py.engine.targets import describe_targets, mark_committed, targets_of
+from norconex_py.engine.delivery.courier import Courier
+from norconex_py.engine.delivery.targets import describe_targets, mark_committed, targets_of
 from norconex_py.model.commits import Parcel, TargetError
 from norconex_py.model.slots import Committer, Crawl
 from norconex_py.store.database import Database, StoreError

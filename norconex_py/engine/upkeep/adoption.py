@@ -12,8 +12,8 @@ from itertools import islice
 
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.registry import is_stateless
-from norconex_py.engine.screening import Screen
-from norconex_py.engine.targets import mark_committed, targets_of
+from norconex_py.engine.delivery.targets import mark_committed, targets_of
+from norconex_py.engine.queueing.screening import Screen
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.declare import parts_of
 from norconex_py.model.diagnostics import UserError

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
-from norconex_py.engine.admission import ENDLESS_CHAIN, RUN_LIMIT, Admission
-from norconex_py.engine.digest import CANONICAL
+from norconex_py.engine.digesting.digest import CANONICAL
 from norconex_py.engine.fetching import FETCH
-from norconex_py.engine.gate import rescreen
+from norconex_py.engine.queueing.admission import ENDLESS_CHAIN, RUN_LIMIT, Admission
+from norconex_py.engine.queueing.gate import rescreen
 from norconex_py.engine.recorder import DUPLICATE, is_doomed
 from norconex_py.model.history import History
 from norconex_py.model.sighting import Origin, Sighting

@@ -10,7 +10,7 @@ import time
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from norconex_py.engine.digest import Digester
+from norconex_py.engine.digesting.digest import Digester
 from norconex_py.engine.memory import tune_memory
 from norconex_py.engine.outcome import Job
 

@@ -1,0 +1,1 @@
+"""From stored operations to the committers' targets."""

@@ -1,0 +1,1 @@
+"""What a run does when its queue is empty: orphans and deletions."""

@@ -1,0 +1,1 @@
+"""What is done to a crawl, or asked of it, outside a run."""
