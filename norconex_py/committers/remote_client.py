@@ -11,6 +11,7 @@ from norconex_py.committers.remote import Address, RemoteOptions
 from norconex_py.fetch.options import seconds
 from norconex_py.model.commits import BatchRefusedError, Operation, TargetError, TargetUnavailableError
 from norconex_py.model.credentials import basic_authorization
+from norconex_py.politeness.retry_after import retry_after
 from norconex_py.version import VERSION
 
 if TYPE_CHECKING:
@@ -61,16 +62,8 @@ class Reply(NamedTuple):
             return TargetError(f"Nothing at this URL takes documents ({message}).")
         if self.status in (408, 425, 429) or self.status >= 500:
             kind = {500: ServerFaultError, 504: OverwhelmedError}.get(self.status, TargetUnavailableError)
-            return kind(message, self._retry_after())
+            return kind(message, retry_after(self.headers.get("Retry-After")))
         return BatchRefusedError(f"It is too large ({message})." if self.status == 413 else message)
-
-    def _retry_after(self) -> float | None:
-        from email.utils import parsedate_to_datetime
-
-        text = self.headers.get("Retry-After", "").strip()
-        with suppress(ValueError, OverflowError):
-            return float(text) if text.isdecimal() else max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
-        return None
 
 
 class Client:

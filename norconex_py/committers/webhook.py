@@ -13,15 +13,17 @@ from pathlib import Path
 from norconex_py.committers.base import BatchCommitter
 from norconex_py.committers.json_file import document_of, to_json
 from norconex_py.committers.remote import Address, RemoteOptions
-from norconex_py.committers.remote_client import Client
+from norconex_py.committers.remote_client import Client, Reply
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import OURS, component
+from norconex_py.model.metadata import Metadata
 from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import Crawl
 
 _ENCODED = "whsec_"
 # Many receivers have no login but a random word in their URL.
 _LONG_WORD = re.compile(r"[\w%-]{16,}")
+_NO_DOCUMENT = "https://norconex-py.invalid/no-such-document"
 
 
 class BodyFormat(Enum):
@@ -61,31 +63,46 @@ class WebhookCommitter(RemoteOptions, BatchCommitter):
 
     def start(self, crawl: Crawl) -> None:
         self._client = Client([self._address], self)
+        self._harmless = Operation(_NO_DOCUMENT, Metadata(), delete=True)
         self._client.request("HEAD")  # Receivers know only POST, so any answer will do.
 
     def commit(self, batch: Sequence[Operation]) -> dict[str, str]:
-        entries = [{"action": "delete" if each.delete else "upsert", **document_of(each)} for each in batch]
-        if self.format is BodyFormat.JSON:
-            body, kind = to_json({"operations": entries}), "application/json"
-        else:
-            body, kind = b"".join(to_json(entry) + b"\n" for entry in entries), "application/x-ndjson"
-        reply = self._client.request("POST", body=body, headers={"content-type": kind, **self._envelope(body)})
-        if not reply.ok:
-            raise reply.failure()
+        body = self._body(batch)
+        # A retry keeps its id. The same body later on is news: a page may change, and change back.
+        if (digest := hashlib.sha256(body).digest()) != self._last_digest:
+            self._last_digest, self._last_id = digest, _message_id()
+        with self._client.watching(batch, self._takes_others):
+            reply = self._post(body, self._last_id)
+            if not reply.ok:
+                raise reply.failure()
         self._last_digest = b""
+        if batch:
+            self._harmless = batch[-1]
         refused = reply.json().get("refused")
         return {reference: str(why) for reference, why in refused.items()} if isinstance(refused, dict) else {}
 
     def close(self) -> None:
         self._client.close()
 
-    def _envelope(self, body: bytes) -> dict[str, str]:
-        # A retry keeps its id. The same body later on is news: a page may change, and change back.
-        if (digest := hashlib.sha256(body).digest()) != self._last_digest:
-            self._last_digest, self._last_id = digest, f"msg_{uuid.uuid4().hex}"
+    def _takes_others(self) -> bool:
+        """Tells a bad document from an outage, by repeating the last operation taken, or else deleting nothing."""
+        return self._post(self._body([self._harmless]), _message_id()).ok
+
+    def _body(self, batch: Sequence[Operation]) -> bytes:
+        entries = [{"action": "delete" if each.delete else "upsert", **document_of(each)} for each in batch]
+        if self.format is BodyFormat.JSON:
+            return to_json({"operations": entries})
+        return b"".join(to_json(entry) + b"\n" for entry in entries)
+
+    def _post(self, body: bytes, message_id: str) -> Reply:
         now = str(int(time.time()))
-        headers = {"webhook-id": self._last_id, "webhook-timestamp": now}
+        kind = "application/json" if self.format is BodyFormat.JSON else "application/x-ndjson"
+        headers = {"content-type": kind, "webhook-id": message_id, "webhook-timestamp": now}
         if self._key:
-            signature = hmac.digest(self._key, f"{self._last_id}.{now}.".encode() + body, "sha256")
+            signature = hmac.digest(self._key, f"{message_id}.{now}.".encode() + body, "sha256")
             headers["webhook-signature"] = f"v1,{base64.b64encode(signature).decode()}"
-        return headers
+        return self._client.request("POST", body=body, headers=headers)
+
+
+def _message_id() -> str:
+    return f"msg_{uuid.uuid4().hex}"

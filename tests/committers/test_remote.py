@@ -86,14 +86,26 @@ def test_a_batch_that_is_too_large_is_split(kind, server, tmp_path):
     assert (delivery.upserts, refusals) == (2, {"/doc/big": "It is too large (HTTP 413)."})
 
 
-@pytest.mark.parametrize("kind", [ELASTICSEARCH, SOLR])
-def test_a_document_that_always_faults_the_server_fails_alone(kind, server, tmp_path):
+@each_kind
+@pytest.mark.parametrize("names", [(1, "bad", 2), ("bad", 1, 2)])
+def test_a_document_that_always_faults_the_server_fails_alone(kind, names, server, tmp_path):
     site = server(lambda hit: b"/doc/bad" in hit.body and Page("Boom", status=500))
-    delivery, refusals = deliver(tmp_path, xml(kind, site.origin), *documents(1, "bad", 2))
+    delivery, refusals = deliver(tmp_path, xml(kind, site.origin), *documents(*names))
     assert (delivery.upserts, refusals) == (2, {"/doc/bad": "HTTP 500: Boom"})
 
+    delivery, refusals = deliver(tmp_path, xml(kind, site.origin, size=1), *documents(3))
+    assert (delivery.upserts, refusals) == (1, {"/doc/bad": "HTTP 500: Boom"})
 
-@pytest.mark.parametrize("kind", [ELASTICSEARCH, SOLR])
+
+def test_a_webhook_that_no_longer_takes_what_it_took_is_waited_for(server, tmp_path):
+    site = server(lambda hit: len(batches(site)) > 1 and Page(status=500))
+    delivery, refusals = deliver(tmp_path, xml(WEBHOOK, site.origin, size=1), *documents(1, 2, 3))
+    assert (delivery.upserts, delivery.pending, refusals) == (1, 2, {})
+    ids = [{hit.headers["webhook-id"] for hit in batches(site) if name in hit.body} for name in (b"doc/1", b"doc/2")]
+    assert len(ids[0]) > 1 and len(ids[1]) == 1
+
+
+@each_kind
 def test_no_document_is_blamed_for_a_broken_server(kind, server, tmp_path):
     def break_down(hit):
         site.fallback = Page(status=500)
