@@ -10,10 +10,9 @@ from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, attribute, component, items, settings
 from norconex_py.model.diagnostics import Problem, Severity, did_you_mean
 from norconex_py.model.metadata import REFERENCE, Metadata
+from norconex_py.model.spreadsheets import no_formula, without_controls
 
 _DEFAULT_TRUNCATE_AT = 5096
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_FORMULA = re.compile(r"(?![+-]?\d[\d.,]*(?:[eE][+-]?\d+)?\Z)[=+\-@＝＋－＠]")
 
 
 class _Format(NamedTuple):
@@ -139,8 +138,8 @@ class CSVFileCommitter(FileCommitter):
         else:
             value = operation.text
         limit = column.truncate_at or self.truncate_at or _DEFAULT_TRUNCATE_AT
-        value = strings.trim(_CONTROLS.sub(" ", value if limit < 0 else value[:limit]))
-        return "'" + value if self._guards_formulas and _FORMULA.match(value) else value
+        value = strings.trim(without_controls(value if limit < 0 else value[:limit]))
+        return no_formula(value) if self._guards_formulas else value
 
     def _row(self, kind: str, values: Iterable[str]) -> bytes:
         cells = [self._cell(value) for value in ([kind, *values] if self._has_type else values)]

@@ -14,12 +14,13 @@ from norconex_py.model.diagnostics import UserError
 from norconex_py.model.events import Event
 from norconex_py.model.files import safe_name
 from norconex_py.model.slots import Crawl, EventListener
+from norconex_py.model.spreadsheets import no_formula, without_controls
 
 NO_RESPONSE = -1
 
 _HEADER = ("Referrer", "URL", "Status", "Reason")
 _RANGE = re.compile(r"\s*([0-9]{1,3})\s*(?:-\s*([0-9]{1,3})\s*)?")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
+_BREAKS = re.compile(r"[\t\r\n]")
 # Later rejections repeat the status of a response that is in the report already.
 _RESPONSES = frozenset({"DOCUMENT_FETCHED", "REJECTED_NOTFOUND", "REJECTED_BAD_STATUS", "REJECTED_REDIRECTED"})
 
@@ -142,8 +143,9 @@ def _status_in(event: Event) -> int | None:
 
 def _inert(cell: str) -> str:
     """A server's words must start neither a new row nor a spreadsheet formula."""
-    cell = _CONTROLS.sub(" ", cell).strip()
-    return "'" + cell if cell.startswith(("=", "+", "-", "@", '"')) and cell != str(NO_RESPONSE) else cell
+    cell = _BREAKS.sub(" ", without_controls(cell)).strip()
+    # In a TSV file, a quote at the start would hide a formula, or swallow the rows that follow.
+    return "'" + cell if cell.startswith('"') else no_formula(cell)
 
 
 def _quoted(cell: str) -> str:

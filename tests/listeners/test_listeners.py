@@ -72,10 +72,10 @@ def test_combined_report_of_chosen_crawlers(tmp_path):
 
 def test_a_servers_words_stay_text(tmp_path):
     report, crawl = listener(REPORT), BareCrawl(tmp_path / "crawler")
-    report.accept(Event("REJECTED_BAD_STATUS", crawl, "http://a/", None, 500, '=SUM("a",\r\n1)'))
+    report.accept(Event("REJECTED_BAD_STATUS", crawl, "http://a/", None, 500, '=SUM("a",\r\n\x9b1)'))
     rows = list(csv.reader((tmp_path / "urlstatuses-crawler.csv").read_text().splitlines()))
     report.close()
-    assert rows[1:] == [["", "http://a/", "500", '\'=SUM("a",  1)']]
+    assert rows[1:] == [["", "http://a/", "500", '\'=SUM("a",   1)']]
 
 
 @pytest.mark.parametrize("codes", ["4xx", "500-400", "1-2-3", "1-999999999"])

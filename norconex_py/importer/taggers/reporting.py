@@ -17,6 +17,7 @@ from norconex_py.model.declare import attribute, component
 from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.document import Document
 from norconex_py.model.printable import printable
+from norconex_py.model.spreadsheets import no_formula, without_controls
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +129,8 @@ class FieldReportTagger(Handler):
             yield ["Field Name", *["Occurences"] * self.with_occurrences, *titles]
         for name, samples in sorted(self._samples.items()):
             count = [str(self._counts[name])] * self.with_occurrences
-            yield [name, *count, *samples, *[""] * (self.max_samples - len(samples))]
+            row = [name, *count, *samples, *[""] * (self.max_samples - len(samples))]
+            yield [no_formula(without_controls(cell)) for cell in row]
 
     def _save(self) -> None:
         self._next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES

@@ -55,3 +55,9 @@ def test_a_report_that_cannot_be_written_costs_no_document(tmp_path, caplog):
     (tmp_path / "taken").touch()
     assert tag(f'<FieldReport file="{tmp_path / "taken" / "fields.csv"}"/>', a="1") == {"a": "1"}
     assert "Cannot write the field report" in caplog.text
+
+
+def test_a_pages_words_stay_text_in_the_report(tmp_path):
+    path = tmp_path / "fields.csv"
+    rows = report(path, f'file="{path}"', {"@name": [" =1+1", "a\x1b[2J", "-2.5"]})
+    assert rows == [["'@name", "' =1+1", "a [2J", "-2.5"]]
