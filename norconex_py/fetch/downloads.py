@@ -32,15 +32,18 @@ def download_path(url: str) -> Path:
 
 
 def save_download(folder: Path, url: str, body: Body) -> Path:
-    """Write a body under `folder`, whole or not at all, and return its path."""
     path = folder / download_path(url)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"part-{os.getpid()}-{threading.get_ident()}")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(body.chunks())
-        partial.replace(path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+    write_whole(path, body)
     return path
+
+
+def write_whole(path: Path, body: Body) -> None:
+    """Write a file whole or not at all. No URL is saved under a name with `~`, so the draft replaces nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"part~{os.getpid()}-{threading.get_ident()}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(body.chunks())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

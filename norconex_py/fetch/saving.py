@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from norconex_py.fetch.downloads import write_whole
 from norconex_py.model.declare import OURS, component
 from norconex_py.model.document import Document
 from norconex_py.model.slots import DocumentProcessor
@@ -13,11 +14,14 @@ from norconex_py.model.slots import DocumentProcessor
 _UNSAFE = re.compile(r"[^\w .,()+=@-]|^[. -]|[. ]$")
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 _LONGEST_NAME = 60
+# File systems allow 255, and a hash and an extension are still to come.
+_MOST_NAME_BYTES = 200
 _MOST_FOLDERS = 10
 
 
 def _safe(name: str) -> str:
-    return _UNSAFE.sub("_", ("_" if _WINDOWS_DEVICE.match(name) else "") + name[:_LONGEST_NAME])
+    short = name[:_LONGEST_NAME].encode("utf-8", "replace")[:_MOST_NAME_BYTES].decode("utf-8", "ignore")
+    return _UNSAFE.sub("_", ("_" if _WINDOWS_DEVICE.match(name) else "") + short)
 
 
 def _mark(url: str) -> str:
@@ -50,11 +54,4 @@ class SaveFileProcessor(DocumentProcessor):
         # A site may use one name for a file and for a folder, which a disk cannot.
         if path.is_dir() or any((self.directory / folder).is_file() for folder in relative.parents):
             path = self.directory / relative.parts[0] / f"{path.stem}{_mark(doc.reference)}{path.suffix}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(path.name + ".part")
-        try:
-            with partial.open("wb") as file:
-                file.writelines(doc.body.chunks())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_whole(path, doc.body)

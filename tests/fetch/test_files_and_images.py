@@ -37,6 +37,16 @@ def test_any_url_gets_a_safe_name(text, times):
     assert len(str(path)) < 800
 
 
+def test_saved_files_neither_replace_each_other_nor_outgrow_a_name(tmp_path):
+    saver = build(
+        f'<processor class="SaveFileProcessor"><directory>{tmp_path}</directory></processor>', DocumentProcessor
+    )
+    names = ["a.zip.part", "a.zip", "\U00020000" * 70 + ".geojson"]
+    for name in names:
+        saver.process(Document(f"http://a.test/{name}", Body(name.encode())))
+    assert sorted(file.read_text("utf-8") for file in (tmp_path / "a.test").iterdir()) == sorted(names)
+
+
 def picture(width, height):
     written = io.BytesIO()
     Image.new("RGBA", (width, height)).save(written, "PNG")
