@@ -89,6 +89,16 @@ def test_basic_options(serve, fetcher, options, statuses):
     assert clock.reports == statuses
 
 
+def test_a_password_in_utf_8_is_masked_and_not_sent_twice_for_a_page(serve, fetcher):
+    token, asks = base64.b64encode("ann:tulipé".encode()).decode(), challenge('Basic realm="r", charset="UTF-8"')
+    site = serve({"/": lambda hit: "in" if hit.headers["Authorization"] == f"Basic {token}" else asks, "/shut": asks})
+    chain, clock = fetcher(login(password="tulipé"), site), Clock()
+    for path in ("/", "/shut"):
+        get(chain, site.url(path), turn=clock)
+    assert clock.reports == [401, 200, 401]
+    assert token not in mask_secrets(token)
+
+
 def test_a_login_in_the_url(serve, fetcher):
     site = serve({"/": staff_only})
     assert get(fetcher("", site), site.url().replace("//", "//ann:tulip@")).state is State.NEW

@@ -7,6 +7,7 @@ from norconex_py.importer.external import command
 from norconex_py.importer.external.fields import FORMATS, SEPARATOR, read_fields, write_fields
 from norconex_py.model.diagnostics import ConfigError
 from norconex_py.model.metadata import Metadata
+from norconex_py.model.secrets import mask_secrets
 from tests.support import handlers
 from tests.support.documents import factory, failure, imported, words
 
@@ -38,6 +39,18 @@ def test_tagger_reads_all_that_is_printed(python, monkeypatch):
     doc = imported("text", config=handler("Tagger", settings), fields={"a": ["old"]})
     assert [doc.metadata.get(name) for name in "abc"] == [["old", "text"], ["night"], ["None"]]
     assert words(doc) == "text"
+
+
+def test_a_key_in_the_environment_is_masked(python):
+    code = "print('k=' + os.environ['API_KEY'])"
+    settings = python(code) + PAIRS + '<environment><variable name="API_KEY">open-sesame</variable></environment>'
+    assert imported("text", config=handler("Tagger", settings)).metadata.get("k") == ["open-sesame"]
+    assert "sesame" not in mask_secrets("Bad key: open-sesame")
+
+
+def test_a_commands_fields_may_replace_the_old_ones(python):
+    settings = python("print('a=new')") + PAIRS.replace("<metadata>", '<metadata onSet="replace">')
+    assert imported("text", config=handler("Tagger", settings), fields={"a": ["old"]}).metadata.get("a") == ["new"]
 
 
 def test_a_url_stays_one_argument(python):

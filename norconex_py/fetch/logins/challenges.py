@@ -49,7 +49,9 @@ class ChallengeLogin:
         self._options, self._client = options, client
         self._username, self._password = options.credentials.username or "", options.credentials.reveal_password()
         basic = basic_authorization(options.credentials)
+        in_utf8 = f"Basic {Secret(base64.b64encode(f'{self._username}:{self._password}'.encode()).decode()).reveal()}"
         self._basic: Signer = lambda _method, _path: basic
+        self._basic_in_utf8: Signer = self._basic if in_utf8 == basic else lambda _method, _path: in_utf8
         self._signers: dict[str, Signer] = {}
         self._refused: set[str] = set()
 
@@ -98,15 +100,9 @@ class ChallengeLogin:
                     return signer
         if method in (None, LoginMethod.BASIC):
             for scheme, params in challenges:
-                if scheme == "basic" and params.get("charset", "").upper() == "UTF-8":
-                    return self._basic_in_utf8()
                 if scheme == "basic":
-                    return self._basic
+                    return self._basic_in_utf8 if params.get("charset", "").upper() == "UTF-8" else self._basic
         return None
-
-    def _basic_in_utf8(self) -> Signer:
-        pair = f"{self._username}:{self._password}"
-        return self._basic if pair.isascii() else lambda *_: f"Basic {base64.b64encode(pair.encode()).decode()}"
 
 
 def digest_signer(params: Mapping[str, str], username: str, password: str) -> Signer | None:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from norconex_py.fetch.options import NamedValue
 from norconex_py.importer.external.command import Command
 from norconex_py.importer.external.fields import FORMATS, SEPARATOR, read_fields, write_fields
 from norconex_py.importer.failures import UnreadableError
@@ -14,7 +15,7 @@ from norconex_py.importer.parsers.fallback import PARSER, TypedParser
 from norconex_py.importer.taggers.patterns import FieldPattern
 from norconex_py.model import charsets
 from norconex_py.model.body import Body
-from norconex_py.model.declare import IMPORTER, attribute, component, describe, element, items, settings, text
+from norconex_py.model.declare import IMPORTER, attribute, component, describe, element, items, settings
 from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.document import Document
 from norconex_py.model.files import decode_text
@@ -65,13 +66,10 @@ class Exchange:
 
 
 @settings
-class Variable:
-    """An environment variable."""
+class Variable(NamedValue):
+    """An environment variable. It is masked in output if its name suggests a secret."""
 
-    name: str = attribute()
-    """Its name."""
-    value: str = text(default="")
-    """Its value."""
+    __repr__ = NamedValue.__repr__
 
 
 @settings
