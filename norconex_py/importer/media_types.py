@@ -31,7 +31,6 @@ OOXML = "application/vnd.openxmlformats-officedocument."
 DOCX = OOXML + "wordprocessingml.document"
 XLSX = OOXML + "spreadsheetml.sheet"
 PPTX = OOXML + "presentationml.presentation"
-XLSB = XLS + ".sheet.binary.macroenabled.12"
 OPENDOCUMENT = "application/vnd.oasis.opendocument."
 
 _OPEN = r"vnd\.(?:oasis\.opendocument|sun\.xml|stardivision|kde)\."

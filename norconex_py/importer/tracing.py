@@ -9,6 +9,7 @@ from norconex_py.importer.handler import Filter, Handler
 from norconex_py.model.declare import describe
 from norconex_py.model.document import Document, Imported
 from norconex_py.model.events import Announce
+from norconex_py.model.printable import printable
 
 _SHORT, _MOST_CHANGES, _MOST_COMPARED_WORDS = 200, 10, 20_000
 _CONDITIONS = {"IMPORTER_HANDLER_CONDITION_TRUE": "true", "IMPORTER_HANDLER_CONDITION_FALSE": "false"}
@@ -48,17 +49,17 @@ class Trace:
 
     def report(self, results: list[Imported]) -> Iterator[str]:
         for doc, refusal, unparsed_type in results:
-            yield f"{_printable(doc.reference)} ({_printable(doc.content_type or '')})"
-            yield from map(_printable, self.steps.get(doc, ()))
+            yield f"{printable(doc.reference)} ({printable(doc.content_type or '')})"
+            yield from map(printable, self.steps.get(doc, ()))
             if refusal:
-                yield _printable(f"{refusal.state.capitalize()}: {refusal.reason} ({refusal.rule})")
+                yield printable(f"{refusal.state.capitalize()}: {refusal.reason} ({refusal.rule})")
             else:
                 yield "Imported, with these fields:"
                 yield from (
-                    f"  {_printable(name)} = {self._shown(values)}" for name, values in sorted(doc.metadata.items())
+                    f"  {printable(name)} = {self._shown(values)}" for name, values in sorted(doc.metadata.items())
                 )
                 if unparsed_type:
-                    yield f"No text: no parser reads {_printable(unparsed_type)}. An ExternalParser can."
+                    yield f"No text: no parser reads {printable(unparsed_type)}. An ExternalParser can."
                 else:
                     text = _content(doc)
                     yield f"Content: {self._shown(text.strip(), 5 * _SHORT) if isinstance(text, str) else _bytes(doc)}"
@@ -89,7 +90,7 @@ class Trace:
             yield f"  and {len(edits) - _MOST_CHANGES:,} more changes"
 
     def _shown(self, value: str | list[str], most: int = _SHORT) -> str:
-        text = _printable(json.dumps(value, ensure_ascii=False))
+        text = printable(json.dumps(value, ensure_ascii=False))
         return text if self.full or len(text) <= most else text[:most] + "..."
 
 
@@ -106,8 +107,3 @@ def _content(doc: Document) -> object:
 
 def _bytes(doc: Document) -> str:
     return f"{doc.body.size:,} bytes, as they came"
-
-
-def _printable(text: str) -> str:
-    """Crawled text must not steer the terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from norconex_py.java.regex import Pattern
+from norconex_py.java.strings import is_blank
 from norconex_py.model.declare import CORE, HTTP, attribute, component, element, origin_of, settings, text
 from norconex_py.model.diagnostics import Problem, Severity
 from norconex_py.model.document import Document
@@ -37,14 +38,20 @@ class ByUrl(Filter, UrlFilter, DocumentFilter):
         return self.matches_url(doc.reference)
 
 
-def _is_blank(pattern: str | None) -> bool:
-    return not pattern or pattern.isspace()
+@settings
+class _ByRegex(Filter):
+    regex: str | None = text(default=None)
+    """It must match the whole URL or value."""
+    case_sensitive: bool = attribute(default=False)
+    """Heeds letter case."""
 
+    def __post_init__(self) -> None:
+        any_case = not self.case_sensitive
+        self._pattern = Pattern(self.regex or "", dotall=True, ignore_case=any_case, unicode_case=any_case)
 
-def _compile(regex: str | None, case_sensitive: bool) -> Pattern | None:
-    if regex is None or _is_blank(regex):
-        return None
-    return Pattern(regex, dotall=True, ignore_case=not case_sensitive, unicode_case=not case_sensitive)
+    @property
+    def blank(self) -> bool:
+        return is_blank(self.regex)
 
 
 @component(CORE + "filter.impl.ReferenceFilter")
@@ -56,30 +63,18 @@ class ReferenceFilter(ByUrl):
 
     @property
     def blank(self) -> bool:
-        return _is_blank(self.value_matcher.pattern)
+        return is_blank(self.value_matcher.pattern)
 
     def matches_url(self, url: str) -> bool:
         return self.blank or self.value_matcher.matches(url)
 
 
 @component(CORE + "filter.impl.RegexReferenceFilter")
-class RegexReferenceFilter(ByUrl):
+class RegexReferenceFilter(_ByRegex, ByUrl):
     """Matches URLs by a regular expression."""
 
-    regex: str | None = text(default=None)
-    """It must match the whole URL."""
-    case_sensitive: bool = attribute(default=False)
-    """Heeds letter case."""
-
-    def __post_init__(self) -> None:
-        self._pattern = _compile(self.regex, self.case_sensitive)
-
-    @property
-    def blank(self) -> bool:
-        return self._pattern is None
-
     def matches_url(self, url: str) -> bool:
-        return self._pattern is None or self._pattern.fullmatch(url) is not None
+        return self.blank or self._pattern.fullmatch(url) is not None
 
 
 @component(CORE + "filter.impl.ExtensionReferenceFilter")
@@ -127,7 +122,7 @@ class SegmentCountURLFilter(ByUrl):
 
     @property
     def blank(self) -> bool:
-        return _is_blank(self.separator)
+        return is_blank(self.separator)
 
     def matches_url(self, url: str) -> bool:
         if self.blank:
@@ -153,29 +148,18 @@ class MetadataFilter(Filter, DocumentFilter):
 
     @property
     def blank(self) -> bool:
-        return _is_blank(self.field_matcher.pattern) or _is_blank(self.value_matcher.pattern)
+        return is_blank(self.field_matcher.pattern) or is_blank(self.value_matcher.pattern)
 
     def matches(self, doc: Document) -> bool:
         return self.blank or self._restriction.matches(doc.metadata)
 
 
 @component(CORE + "filter.impl.RegexMetadataFilter")
-class RegexMetadataFilter(Filter, DocumentFilter):
+class RegexMetadataFilter(_ByRegex, DocumentFilter):
     """Matches documents by a regular expression on a header or another field that they have before import."""
 
-    regex: str | None = text(default=None)
-    """It must match the whole of one of the field's values."""
     field: str = attribute()
-    """The field to look at."""
-    case_sensitive: bool = attribute(default=False)
-    """Heeds letter case in the value."""
-
-    def __post_init__(self) -> None:
-        self._pattern = _compile(self.regex, self.case_sensitive)
-
-    @property
-    def blank(self) -> bool:
-        return self._pattern is None
+    """The field to look at. One of its values must match."""
 
     def matches(self, doc: Document) -> bool:
-        return self._pattern is None or any(map(self._pattern.fullmatch, doc.metadata.get(self.field)))
+        return self.blank or any(map(self._pattern.fullmatch, doc.metadata.get(self.field)))

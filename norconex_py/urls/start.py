@@ -78,23 +78,19 @@ class StartUrls:
                     remedy = "Is a variable undefined?"
                 yield Problem(Severity.WARNING, f'The start URL "{url}" has no valid scheme and host.', origin, remedy)
         for path in self.urls_files:
-            try:
-                if next(self._listed_in(path), None) is None:
-                    yield Problem(Severity.WARNING, f"The urlsFile {path} holds no URL.", origin)
-            except ConfigError as error:
-                # Only a warning, as a script may write the list between the check and the run.
-                yield replace(error.problems[0], severity=Severity.WARNING)
+            yield from self._check_list(self._listed_in(path), f"The urlsFile {path} holds no URL.")
         if self.seed_lists:
-            yield from self._check_seeds()
+            yield from self._check_list(self.seeds(), f"{self.seed_lists[0]} holds no seed.")
         if self.include_subdomains and not self.stay_on_domain:
             message = "includeSubdomains limits nothing without stayOnDomain: links to any host are followed."
             yield Problem(Severity.NOTICE, message, origin)
 
-    def _check_seeds(self) -> Iterator[Problem]:
+    def _check_list(self, entries: Iterator[object], if_empty: str) -> Iterator[Problem]:
         try:
-            if next(self.seeds(), None) is None:
-                yield Problem(Severity.WARNING, f"{self.seed_lists[0]} holds no seed.", origin_of(self))
+            if next(entries, None) is None:
+                yield Problem(Severity.WARNING, if_empty, origin_of(self))
         except ConfigError as error:
+            # Only a warning, as a script may write the list between the check and the run.
             yield replace(error.problems[0], severity=Severity.WARNING)
 
     def _listed_in(self, path: Path) -> Iterator[str]:

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 MAX_REDIRECTS = 20
 MAX_INDEX_DEPTH = 10
+MAX_SITEMAP_URL_LENGTH = 2048
 
 _ABSOLUTE = re.compile(r"https?://[^/\s]", re.IGNORECASE)
 _OUTSIDE = 'outside the sitemap\'s folder (lenient="true" accepts these)'
@@ -138,7 +139,7 @@ class Walk:
 
     def _take_sitemap(self, listed: Listed, index: Location, base: str) -> str | None:
         """Returns why the entry is dropped, if it is."""
-        url = join_url(base, listed.location) if 0 < len(listed.location) <= 2048 else None
+        url = join_url(base, listed.location) if 0 < len(listed.location) <= MAX_SITEMAP_URL_LENGTH else None
         if not url or not _ABSOLUTE.match(url):
             return "not an absolute http or https URL"
         if url in self._seen:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from norconex_py.model.document import Document
-from norconex_py.model.matching import TextMatcher
 from norconex_py.model.slots import Condition
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -50,7 +49,3 @@ class Operator:
 
 
 EQUALS = Operator("eq")
-
-
-def values_of(doc: Document, fields: TextMatcher) -> list[str]:
-    return [value for name in fields.fields(doc.metadata) for value in doc.metadata.get(name)]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, tzinfo
 
-from norconex_py.importer.conditions.base import EQUALS, MatchCondition, Operator, values_of
+from norconex_py.importer.conditions.base import EQUALS, MatchCondition, Operator
 from norconex_py.java.dates import DateTimeFormatter, SimpleDateFormat, from_timestamp, local_zone, zone_of
 from norconex_py.model.declare import IMPORTER, attribute, component, items, origin_of, settings
 from norconex_py.model.diagnostics import Problem, Severity
@@ -101,7 +101,7 @@ class DateTest:
             moment = _midnight(moment) if whole_days and bound.is_day else moment
             return bound.operator(moment.timestamp(), bound.timestamp(self._bound_zone))
 
-        moments = filter(None, map(self._read, values_of(doc, self.field_matcher)))
+        moments = filter(None, map(self._read, self.field_matcher.values(doc.metadata)))
         return any(all(within(moment, bound) for bound in bounds) for moment in moments)
 
     def _read(self, value: str) -> datetime | None:

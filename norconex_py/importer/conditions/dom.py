@@ -1,6 +1,6 @@
 """Tests of markup."""
 
-from norconex_py.importer.conditions.base import MatchCondition, values_of
+from norconex_py.importer.conditions.base import MatchCondition
 from norconex_py.importer.markup import DOM_TYPES, Selecting, types_matcher
 from norconex_py.java import dom
 from norconex_py.java.selectors import Selector
@@ -28,7 +28,9 @@ class DOMTest(Selecting):
     def matches(self, doc: Document) -> bool:
         if self.needs_markup:
             return self._found_in(self.tree_of(doc))
-        return any(self._found_in(self.parse(value, doc.reference)) for value in values_of(doc, self.field_matcher))
+        return any(
+            self._found_in(self.parse(value, doc.reference)) for value in self.field_matcher.values(doc.metadata)
+        )
 
     def _found_in(self, tree: dom.Document) -> bool:
         if self.value_matcher.pattern is None:

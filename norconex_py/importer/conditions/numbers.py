@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from norconex_py.importer.conditions.base import EQUALS, Operator, values_of
+from norconex_py.importer.conditions.base import EQUALS, Operator
 from norconex_py.model.declare import IMPORTER, attribute, component, element, items, settings
 from norconex_py.model.document import Document
 from norconex_py.model.matching import TextMatcher
@@ -25,7 +25,7 @@ class NumberBound:
 
 def has_number(doc: Document, fields: TextMatcher, bounds: Sequence[NumberBound]) -> bool:
     """Whether one value of the fields is a number within all the bounds."""
-    numbers = (float(found[1]) for found in map(_NUMBER.fullmatch, values_of(doc, fields)) if found)
+    numbers = (float(found[1]) for found in map(_NUMBER.fullmatch, fields.values(doc.metadata)) if found)
     return any(all(bound.operator(number, bound.number) for bound in bounds) for number in numbers)
 
 

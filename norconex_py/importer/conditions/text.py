@@ -1,6 +1,6 @@
 """Tests of text: the content, a field or the reference."""
 
-from norconex_py.importer.conditions.base import MatchCondition, values_of
+from norconex_py.importer.conditions.base import MatchCondition
 from norconex_py.importer.content import Reading
 from norconex_py.java.strings import is_blank
 from norconex_py.model.declare import IMPORTER, attribute, component, element, settings
@@ -57,5 +57,5 @@ class BlankCondition(Condition):
     def holds(self, doc: Document) -> bool:
         if self.field_matcher.pattern is None:
             return doc.body.size == 0
-        values = values_of(doc, self.field_matcher)
+        values = self.field_matcher.values(doc.metadata)
         return not values or (any if self.match_any_blank else all)(map(is_blank, values))
