@@ -9,6 +9,9 @@ from tests.support.site import Page, links, redirect
 
 DOWN = Page(drop=True)
 NOINDEX = "<meta name=robots content=noindex>"
+IMPATIENT = (
+    '<httpFetchers><fetcher class="GenericHttpFetcher"><socketTimeout>1s</socketTimeout></fetcher></httpFetchers>'
+)
 LISTENER = '<eventListeners><listener class="DeleteRejectedEventListener" {}/></eventListeners>'
 
 
@@ -45,6 +48,14 @@ def test_a_failing_hub_has_one_grace_and_keeps_its_children(site, tmp_path, trou
     for page, deleted in ((trouble, []), (hub, []), (trouble, []), (trouble, ["/hub"]), (trouble, [])):
         site.pages["/hub"] = page
         assert job.run().sent == ([], deleted)
+
+
+def test_a_hub_that_times_out_keeps_its_children(site, tmp_path):
+    job = Job(tmp_path, site, orphans("DELETE"))
+    job.run()
+    site.pages["/hub"] = Page("Empty", wait=5)
+    job.crawler += IMPATIENT
+    assert (job.run().sent, job.explain("/hub").state) == (NOTHING, "ERROR")
 
 
 def test_two_tries_in_one_run_do_not_use_up_the_grace(site, tmp_path):
@@ -136,14 +147,18 @@ class TestIncompleteDiscovery:
         run = job.main()
         assert (run.deletes, run.code) == (["/a"], 0)
 
-    @pytest.mark.parametrize("trouble", [DOWN, Page(status=404), Page("<html><p>Back soon</p></html>")])
+    @pytest.mark.parametrize(
+        "trouble", [DOWN, Page("<urlset/>", wait=5), Page(status=404), Page("<html><p>Back soon</p></html>")]
+    )
     def test_a_failed_seed_sitemap(self, site, tmp_path, trouble):
         site.pages["/map.xml"] = good = sitemap(site, "/a", "/b")
         job = Job(tmp_path, site, orphans("DELETE"), start=f"<sitemap>{site.url('/map.xml')}</sitemap>")
         assert [job.run().sent for _ in range(2)] == [(["/a", "/b"], []), NOTHING]
         site.pages["/map.xml"] = trouble
+        job.crawler += IMPATIENT if trouble.wait else ""
         run = job.main()
         assert (run.sent, run.code) == (NOTHING, 4)
+        job.crawler = orphans("DELETE")
         site.pages |= {"/map.xml": good, "/b": "changed"}
         assert job.run().sent == (["/b"], [])
 

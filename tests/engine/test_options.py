@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from norconex_py.api import Collector
-from tests.support.crawling import Job
+from tests.support.crawling import Job, sitemap
 from tests.support.site import Page, links
 
 
@@ -117,5 +117,21 @@ def test_a_sitemap_is_known_by_its_bytes_whatever_its_name_type_and_packing(serv
     xml = f'\n<?xml version="1.0"?><urlset><url><loc>{site.url("/a")}</loc></url></urlset>'
     packed = {"Content-Type": None, "Content-Encoding": "gzip"}
     site.pages |= {"/map.php": xml, "/map.gz": Page(gzip.compress(gzip.compress(xml.encode())), headers=packed)}
-    for name in ("map.php", "map.gz"):
+    listed = gzip.compress(site.url("/a").encode())
+    site.pages["/in-transit.xml"] = Page(gzip.compress(xml.encode()), headers=packed)
+    site.pages["/list.xml"] = Page(listed, headers={"Content-Type": "application/octet-stream"})
+    for name in ("map.php", "map.gz", "in-transit.xml", "list.xml"):
         assert Job(tmp_path / name, site, start=f"<sitemap>{site.url('/' + name)}</sitemap>").run().upserts == ["/a"]
+
+
+@pytest.mark.parametrize(
+    ("lenient", "sent", "said"),
+    [("true", ["/docs/a", "/maps/b"], "2 accepted, 0 dropped"), ("false", ["/maps/b"], "1 dropped (1: outside the")],
+)
+def test_a_sitemap_entry_outside_its_folder_is_queued_or_reported(serve, tmp_path, lenient, sent, said):
+    site = serve({"/docs/a": "A", "/maps/b": "B"})
+    site.pages["/maps/s.xml"] = sitemap(site, "/docs/a", "/maps/b")
+    start = f"<sitemap>{site.url('/maps/s.xml')}</sitemap>"
+    run = Job(tmp_path, site, f'<sitemapResolver lenient="{lenient}"/>', start=start).main()
+    assert run.upserts == sent
+    assert said in run.err

@@ -75,8 +75,10 @@ def test_a_redirect_that_the_normalizer_undoes(serve, tmp_path):
     assert job.index["/d/"] == "the folder"
 
 
-def test_many_ways_to_one_page(serve, tmp_path):
-    site = serve({"/": links("/a", "/b", "/t"), "/a": redirect("/t"), "/b": redirect("/t", 302), "/t": "target"})
+@pytest.mark.parametrize("wait", [0, 0.3], ids=["done", "under way"])
+def test_many_ways_to_one_page(serve, tmp_path, wait):
+    site = serve({"/": links("/a", "/b", "/t"), "/a": redirect("/t"), "/b": redirect("/t", 302)})
+    site.pages["/t"] = Page("target", wait=wait)
     assert Job(tmp_path, site, THREADS).run(processes=2).upserts == ["/", "/t"]
     assert site.requested == ["/", "/a", "/b", "/t"]
 
@@ -107,6 +109,14 @@ def test_dot_segments_do_not_pile_up(serve, tmp_path):
     page = links("./", "../s/index.html")
     site = serve({"/": links("/s/"), "/s/": page, "/s/index.html": page})
     assert Job(tmp_path, site).run().upserts == site.requested == ["/", "/s/", "/s/index.html"]
+
+
+def test_odd_links_are_fetched_once_under_a_stable_spelling(serve, tmp_path):
+    spelled = ["/90%25+x", "/a&b/f.pdf", "/p?a=1&flag"]
+    site = serve({"/": links("/90%+x", "/a&b/f.pdf", "/p?flag&a=1")} | {path: links(*spelled) for path in spelled})
+    normalizer = """<urlNormalizers><urlNormalizer class="GenericURLNormalizer"><normalizations>
+        encodeNonURICharacters, sortQueryParameters</normalizations></urlNormalizer></urlNormalizers>"""
+    assert Job(tmp_path, site, normalizer).run().upserts == site.requested == ["/", *spelled]
 
 
 def test_a_pager_that_echoes_its_query(serve, tmp_path):

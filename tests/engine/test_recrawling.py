@@ -43,6 +43,20 @@ def test_a_skipped_page_keeps_its_links_run_after_run(serve, tmp_path, strategy,
     for version in range(3):
         site.pages["/c"] = f"version {version}"
         assert job.run().sent == (["/c"], [])
+    # Home was really skipped: its links came from the store.
+    assert (job.explain("/").status == 304) == ("ETag" in headers)
+    assert site.requested.count("/") == (1 if policy else 4)
+
+
+@pytest.mark.parametrize("strategy", ["DELETE", "IGNORE"])
+def test_a_304_to_last_modified_keeps_the_links(serve, tmp_path, strategy):
+    home = Page(links("/c"), headers={"Last-Modified": MONDAY})
+    site = serve({"/": lambda hit: Page(status=304) if hit.headers["If-Modified-Since"] else home, "/c": "first"})
+    job = Job(tmp_path, site, orphans(strategy))
+    job.run()
+    for version in range(2):
+        site.pages["/c"] = f"version {version}"
+        assert (job.run().sent, job.explain("/").status) == ((["/c"], []), 304)
 
 
 def test_the_servers_own_validators_are_sent_back(serve, tmp_path):

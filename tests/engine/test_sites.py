@@ -58,8 +58,9 @@ def test_a_robots_txt_that_comes_back_is_obeyed(serve, tmp_path):
     assert Job(tmp_path, site, '<robotsTxt deferVisitsDelay="50ms"/>').run().upserts == ["/", "/b"]
 
 
-def test_the_time_limit_ends_the_wait_for_robots_txt(serve, tmp_path):
-    site = serve({"/robots.txt": Page(status=503)})
+@pytest.mark.parametrize("status", [503, 429])
+def test_the_time_limit_ends_the_wait_for_robots_txt(serve, tmp_path, status):
+    site = serve({"/robots.txt": Page(status=status)})
     run = Job(tmp_path, site, '<robotsTxt deferVisitsDelay="1 hour"/><maxDuration>1s</maxDuration>').run()
     assert (run.summary.ending, paths(site)) == (Ending.LIMITED, ["/robots.txt"])
 

@@ -97,9 +97,12 @@ def test_redirects(serve, provider, attributes, hops, obeyed):
     assert provider(attributes).rules_for(site.url()).is_allowed("/private") is not obeyed
 
 
-def test_rules_from_another_host_apply_to_the_first_only(serve, provider):
+@pytest.mark.parametrize("other_is_known", [False, True])
+def test_rules_from_another_host_apply_to_the_first_only(serve, provider, other_is_known):
     other = serve({"/x/robots.txt": RULES, "/robots.txt": "User-agent: *\nDisallow: /own"})
     site, robots = serve({"/robots.txt": redirect(other.url("/x/robots.txt"))}), provider()
+    if other_is_known:
+        robots.rules_for(other.url())
     verdicts = [robots.rules_for(one.url()).is_allowed(path) for one in (site, other) for path in ("/private", "/own")]
     assert verdicts == [False, True, True, False]
 

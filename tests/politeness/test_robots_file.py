@@ -15,6 +15,7 @@ def refused(text, paths, agents=("acme",), **options):
     ("rules", "paths", "expected"),
     [
         ("Disallow:\nDisallow: /a", "/ /a", "/a"),
+        ("Disallow: /a\nDisallow:", "/ /a", "/a"),
         ("Disallow: /*%2F*\nDisallow: /*s=", "/a/b /a%2Fb /a%2fb /?s=1", "/a%2Fb /a%2fb /?s=1"),
         ("Disallow: /a\nAllow: /a", "/a", ""),
         ("Allow: /\nDisallow: /a\nAllow: /a/b", "/x /a/c /a/b /A", "/a/c"),
