@@ -300,6 +300,26 @@ def test_a_webhook_gets_signed_batches_and_may_refuse_documents(server, tmp_path
     assert last.headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(b"key", signed, "sha256")).decode()
 
 
+def test_a_long_id_fails_alone_or_is_fixed_alike_for_its_deletion(server, tmp_path):
+    site, long = server(), "/doc/" + "é" * 300
+    delivery, refusals = deliver(tmp_path / "as is", xml(ELASTICSEARCH, site.origin), page(long), *documents(1))
+    assert delivery.upserts == 1 and "605 bytes" in refusals[long]
+
+    fixing = xml(ELASTICSEARCH, site.origin, "<fixBadIds>true</fixBadIds>")
+    deliver(tmp_path, fixing, page(long))
+    deliver(tmp_path, fixing, delete=[long])
+    added, deleted = (json.loads(hit.body.splitlines()[0]) for hit in batches(site)[-2:])
+    assert added["index"]["_id"] == deleted["delete"]["_id"] != long
+
+
+@pytest.mark.parametrize(("copy", "kept"), [("false", {}), ("true", {"title": ["One"]})])
+def test_a_mapping_may_copy(server, tmp_path, copy, kept):
+    site = server()
+    mapping = f'<fieldMappings><mapping fromField="title" toField="name" copy="{copy}"/></fieldMappings>'
+    deliver(tmp_path, xml(WEBHOOK, site.origin, mapping), page("/doc/1", title="One"))
+    assert json.loads(batches(site)[0].body)["operations"][0]["metadata"] == {"name": ["One"], **kept}
+
+
 def test_a_webhook_in_json_lines(server, tmp_path):
     site = server()
     deliver(tmp_path, xml(WEBHOOK, site.origin, "<format>jsonLines</format>"), *documents(1, 2))

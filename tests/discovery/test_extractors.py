@@ -7,6 +7,7 @@ from norconex_py.model.body import Body
 from norconex_py.model.document import Document
 from norconex_py.model.slots import LinkExtractor
 from tests.support.components import build
+from tests.support.handlers import document
 
 OLD = "com.norconex.collector.http.url.impl."
 PAGE = """<head><base href="/e/"><link rel=stylesheet href=css><script src=js></script>
@@ -136,3 +137,39 @@ def test_regex_of_norconex_2():
     assert links(name, text, inner, content_type="application/json", url="http://a/api/1")
     assert not links(name, text, inner, content_type="application/json")
     assert not links(name, text, inner, url="http://a/api/1")
+
+
+@pytest.mark.parametrize("name", ["Html", "DOM", "Tika", "Nutch"])
+@pytest.mark.parametrize(("pattern", "found"), [("/d/", ["/x"]), ("/other/", [])])
+def test_an_extractor_may_be_kept_to_some_urls(name, pattern, found):
+    matcher = f'<referenceMatcher partial="true">{pattern}</referenceMatcher>'
+    assert list(links(f"{name}LinkExtractor", "<a href=/x>X</a>", matcher)) == found
+
+
+@pytest.mark.parametrize(("decode", "found"), [("false", "/x?a&amp;b"), ("true", "/x?a&b")])
+def test_regex_may_decode_entities(decode, found):
+    patterns = "<linkExtractionPatterns><pattern><match>/x.*</match></pattern></linkExtractionPatterns>"
+    assert list(links("RegexLinkExtractor", "See /x?a&amp;b", patterns, f'decodeEntities="{decode}"')) == [found]
+
+
+@pytest.mark.parametrize(
+    ("options", "found"),
+    [
+        ("", ["/a", "/img"]),
+        ("<tags>a, form</tags>", ["/a", "/form"]),
+        ("<depthLimit>2</depthLimit>", ["/a", "/img"]),
+        ("<depthLimit>1</depthLimit>", []),
+        ('<depthLimit>2</depthLimit><depthOverride limit="1">/d/</depthOverride>', []),
+        ('<depthLimit>2</depthLimit><depthOverride limit="1">/other/</depthOverride>', ["/a", "/img"]),
+    ],
+)
+def test_nutch(options, found):
+    assert (
+        list(links("NutchLinkExtractor", "<a href=/a>A</a><img src=/img><form action=/form>F</form>", options)) == found
+    )
+
+
+def test_nutch_hands_on_the_named_seed_fields():
+    extractor = build('<extractor class="NutchLinkExtractor"><inherit>shelf</inherit></extractor>', LinkExtractor)
+    doc = document("<img src=/img>", **{"collector.seed.shelf": "7", "collector.seed.other": "8"})
+    assert [link.fields for link in extractor.extract(doc)] == [(("collector.seed.shelf", "7"),)]

@@ -185,3 +185,10 @@ def test_a_stop_ends_the_reading_at_the_next_entry(site):
     resolver = StandardSitemapResolver()
     (report,) = resolver.resolve(site.origin, [], lambda entry: resolver.stop(), from_start_urls=False)
     assert (report.accepted, report.failure, len(site.hits)) == (1, "the crawl was stopped", 1)
+
+
+@pytest.mark.parametrize(("discover", "start", "read"), [("true", False, 1), ("false", False, 0), ("false", True, 1)])
+def test_without_discovery_only_start_sitemaps_are_read(site, resolve, discover, start, read):
+    site.pages["/map.xml"] = urlset(site.url("/a"))
+    found, _ = resolve(f'discover="{discover}"', "<path></path>", named=[site.url("/map.xml")], start=start)
+    assert len(found) == len(site.hits) == read

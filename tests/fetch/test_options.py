@@ -70,12 +70,22 @@ def test_the_named_browser_serves_all_threads_and_waits(serve, fetcher, tmp_path
     assert starts.read_text().split() == ["started"]
 
 
-def test_a_screenshot_is_zoomed_into_the_named_field():
+@pytest.mark.parametrize(
+    ("more", "size"),
+    [
+        ("", (20, 10)),
+        ("<scaleDimensions>40x40</scaleDimensions>", (40, 20)),
+        ("<scaleDimensions>40x40</scaleDimensions><scaleStretch>true</scaleStretch>", (40, 40)),
+    ],
+)
+def test_a_screenshot_is_scaled_into_the_named_field(more, size):
     png = io.BytesIO()
     Image.new("RGB", (80, 40)).save(png, "PNG")
     options = "<targets>metadata</targets><targetMetaField>shot</targetMetaField><zoomFactor>0.25</zoomFactor>"
-    [(name, url)] = build(f"<screenshot>{options}</screenshot>", Screenshot).keep(png.getvalue(), "http://a.test/")
-    assert (name, Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).size) == ("shot", (20, 10))
+    [(name, url)] = build(f"<screenshot>{options}{more}</screenshot>", Screenshot).keep(
+        png.getvalue(), "http://a.test/"
+    )
+    assert (name, Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).size) == ("shot", size)
 
 
 @pytest.mark.parametrize(("name", "browser"), [("msedgedriver", Browser.EDGE), ("my-driver", Browser.FIREFOX)])
@@ -84,3 +94,11 @@ def test_the_named_driver_comes_first_and_tells_the_browser(tmp_path, name, brow
     program.touch(0o755)
     options = build(f"<fetcher><driverPath>{program}</driverPath></fetcher>", BrowserOptions)
     assert options.find_driver() == (browser, str(program))
+
+
+@pytest.mark.parametrize(("wanted", "codes"), [("true", ["200"]), ("false", None)])
+def test_status_fields(serve, tmp_path, wanted, codes):
+    fetchers = f'<httpFetchers statusFields="{wanted}"><fetcher class="GenericHttpFetcher"/></httpFetchers>'
+    job = Job(tmp_path, serve({"/": "Home"}), fetchers)
+    job.run()
+    assert job.operations()[0]["metadata"].get("collector.http-status-code") == codes

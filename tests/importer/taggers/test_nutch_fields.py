@@ -43,3 +43,29 @@ def test_what_a_text_profile_overlooks(options, other):
         return {handled(tagger, document(text)).metadata.first("collector.signature") for text in texts}
 
     assert (len(signatures("")), len(signatures(options))) == (2, 1)
+
+
+def test_basic_limits_and_the_content_field():
+    basic = '<basic maxTitleLength="4" maxContentLength="2" addDomain="true"/>'
+    doc = document("Text", title="Opening hours")
+    doc.reference = "http://www.example.co.uk/"
+    fields = handled(handler("NutchIndexer", 'contentField="body"', basic), doc).metadata
+    assert [fields.first(name) for name in ("title", "body", "domain")] == ["Open", "Te", "example.co.uk"]
+    assert doc.text == "Te"
+    assert {"body", "domain"}.isdisjoint(indexed("<basic></basic>"))
+
+
+@pytest.mark.parametrize(
+    ("options", "values"), [("", ["page", None]), ('mappedTypeField="kind"', ["text/html", "page"])]
+)
+def test_mapped_types(options, values):
+    fields = indexed(f'<more {options}><mapping to="page">text/plain, text/html</mapping></more>')
+    assert [fields.first("type"), fields.first("kind")] == values
+
+
+def test_kept_and_static_fields():
+    kept = "<parsed>tags, note</parsed><seed>shelf</seed><multiValued>tags</multiValued><separator>;</separator>"
+    given = {"tags": "a; b", "note": "c; d", "other": "e", "collector.seed.shelf": "7"}
+    fields = indexed(f'<metadata>{kept}</metadata><static name="team">night</static>', **given)
+    expected = {"tags": ["a", "b"], "note": ["c; d"], "other": [], "shelf": ["7"], "team": ["night"]}
+    assert {name: list(fields.get(name)) for name in expected} == expected
