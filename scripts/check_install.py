@@ -1,6 +1,10 @@
-"""Installs norconex-py as a user would, outside the checkout, and runs the demo, `configcheck` and the console."""
+"""Installs norconex-py as a user would, outside the checkout, and runs the demo, `configcheck` and the console.
+
+It also adds an extra, by the command that `configcheck` gives.
+"""
 
 import argparse
+import re
 import socket
 import subprocess
 import sys
@@ -25,6 +29,19 @@ def install(folder: Path, from_git: bool) -> Path:
         source = str(next(folder.glob("*.whl")))
     subprocess.run([scripts / "python", *PIP, "install", "-c", ROOT / "requirements.lock", source], check=True)
     return scripts / "norconex-py"
+
+
+def check_extra(program: Path, config: Path) -> None:
+    warc = config.with_name("warc.xml")
+    warc.write_text(
+        '<httpcollector id="c"><crawlers><crawler id="warc"><startURLs><url>http://127.0.0.1/</url></startURLs>'
+        '<committers><committer class="WARCCommitter"/></committers></crawler></crawlers></httpcollector>'
+    )
+    refusal = subprocess.run([program, "configcheck", warc], capture_output=True, encoding="utf-8")
+    if not (remedy := re.search(r"Run: (.+)", refusal.stdout + refusal.stderr)):
+        sys.exit("configcheck gives no command for a missing extra.")
+    subprocess.run(f"{remedy[1]} --quiet --disable-pip-version-check", shell=True, check=True)
+    subprocess.run([program, "configcheck", warc], check=True)
 
 
 def check_console(program: Path, config: Path) -> None:
@@ -58,7 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--git", action="store_true", help="from the checkout's git URL, not from a wheel")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(prefix="norconex py ", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         program = install(folder, args.git)
         subprocess.run([program, "demo"], cwd=folder, check=True)
@@ -67,6 +84,7 @@ def main() -> None:
         config = folder / "demo-output" / "demo.xml"
         subprocess.run([program, "configcheck", "--strict", config], cwd=folder, check=True)
         check_console(program, config)
+        check_extra(program, config)
     print("The install works.")
 
 

@@ -1,9 +1,7 @@
 """Crawl a small site that ships with norconex-py, on this machine."""
 
 import argparse
-import shlex
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from norconex_py.config.loader import load_config
 from norconex_py.demo.server import demo_site
 from norconex_py.engine.collector import Collector
 from norconex_py.engine.crawler import RunOptions
+from norconex_py.model.shell import command_line
 
 _PACKAGE = Path(__file__).parents[1]
 # In a wheel, and in a checkout.
@@ -34,8 +33,7 @@ def run(args: argparse.Namespace) -> int:
         loaded = load_config(config, environment={})
         open_logs(loaded, args)
         code = crawl(Collector(loaded, RunOptions(args.processes)), args)
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    ask = join([sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html"])
+    ask = command_line(sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html")
     print(f"\nThe documents are in {folder / 'documents'}\nThe config is {config}; edit it, and run the demo again.")
     print(f"To ask why a page is missing:\n  {ask}")
     return code

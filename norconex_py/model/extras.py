@@ -1,28 +1,35 @@
 """Optional parts of the install."""
 
-import shlex
+import re
+import shutil
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from norconex_py.model.diagnostics import Problem, Severity, UserError
+from norconex_py.model.shell import command_line
+
+_PIP = ("-m", "pip", "install")
+_CHECKOUT = Path(__file__).parents[2]
 
 
 def install_command(extra: str) -> str:
-    """The command that adds an extra to this very install, from wherever it came."""
-    import json
-    from importlib.metadata import PackageNotFoundError, distribution
+    """It names the extra's packages and not ours, whose source may have moved on, be gone, or be in no registry."""
+    by_uv = find_spec("pip") is None and shutil.which("uv")
+    installer = ["uv", "pip", "install", "--python", sys.executable] if by_uv else [sys.executable, *_PIP]
+    return command_line(*installer, *_packages_of(extra) or [f"{_CHECKOUT}[{extra}]"])
+
+
+def _packages_of(extra: str) -> list[str]:
+    """Empty if we run from a checkout that is not installed."""
+    from importlib.metadata import PackageNotFoundError, requires
 
     try:
-        origin = json.loads(distribution("norconex-py").read_text("direct_url.json") or "{}")
+        lines = requires("norconex-py") or []
     except PackageNotFoundError:
-        origin = {"url": Path(__file__).parents[2].as_uri()}
-    requirement = f"norconex-py[{extra}]"
-    if "url" in origin:
-        requirement += f" @ {'git+' if 'vcs_info' in origin else ''}{origin['url']}"
-    python = sys.executable if sys.platform == "win32" else shlex.quote(sys.executable)
-    return f'{python} -m pip install "{requirement}"'
+        return []
+    return [found[1] for line in lines if (found := re.fullmatch(rf"(.+?) *; *extra == .{extra}.", line))]
 
 
 def check_extra(extra: str, module: str, purpose: str) -> Iterator[Problem]:
