@@ -17,6 +17,7 @@ from typing import NamedTuple
 from norconex_py.committers.base import BaseCommitter
 from norconex_py.model.commits import TargetError
 from norconex_py.model.declare import settings
+from norconex_py.model.files import move_file
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ class Part:
                 os.fsync(file.fileno())
         if self.final is not None:
             self.final.parent.mkdir(parents=True, exist_ok=True)
-            self.path.rename(_unused(self.final))
+            move_file(self.path, _unused(self.final))
 
 
 def _unused(path: Path) -> Path:

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from norconex_py.model.body import Body
-from norconex_py.model.files import safe_name
+from norconex_py.model.files import long_path, move_file, safe_name
 
 _PIECE = 25
 # macOS allows 1,024 bytes for a whole path.
@@ -39,11 +39,12 @@ def save_download(folder: Path, url: str, body: Body) -> Path:
 
 def write_whole(path: Path, body: Body) -> None:
     """Write a file whole or not at all. No URL is saved under a name with `~`, so the draft replaces nothing."""
+    path = long_path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"part~{os.getpid()}-{threading.get_ident()}")
     try:
         with draft.open("wb") as file:
             file.writelines(body.chunks())
-        draft.replace(path)
+        move_file(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from norconex_py.model.files import safe_name
+from norconex_py.model.files import portable_name
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -106,7 +106,7 @@ def data_url(data: bytes, format_name: str) -> str:
 def store(data: bytes, format_name: str, folder: Path, structure: Structure, url: str) -> Path:
     folder = folder.absolute()
     if structure is Structure.URL2PATH:
-        name = "/".join(safe_name(part) for part in url.replace("://", "/", 1).split("/") if part)
+        name = "/".join(portable_name(part) for part in url.replace("://", "/", 1).split("/") if part)
         room = max(_LONGEST_PATH - len(str(folder)), 40)
         if len(name) > room:
             name = f"{name[: room - 17]}_{hashlib.sha256(url.encode('utf-8', 'replace')).hexdigest()[:16]}"

@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 from norconex_py.fetch.downloads import write_whole
 from norconex_py.model.declare import OURS, component
 from norconex_py.model.document import Document
+from norconex_py.model.files import WINDOWS_DEVICE, long_path
 from norconex_py.model.slots import DocumentProcessor
 
 _UNSAFE = re.compile(r"[^\w .,()+=@-]|^[. -]|[. ]$")
-_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
 _LONGEST_NAME = 60
 # File systems allow 255, and a hash and an extension are still to come.
 _MOST_NAME_BYTES = 200
@@ -21,7 +21,7 @@ _MOST_FOLDERS = 10
 
 def _safe(name: str) -> str:
     short = name[:_LONGEST_NAME].encode("utf-8", "replace")[:_MOST_NAME_BYTES].decode("utf-8", "ignore")
-    return _UNSAFE.sub("_", ("_" if _WINDOWS_DEVICE.match(name) else "") + short)
+    return _UNSAFE.sub("_", ("_" if WINDOWS_DEVICE.match(name) else "") + short)
 
 
 def _mark(url: str) -> str:
@@ -50,8 +50,9 @@ class SaveFileProcessor(DocumentProcessor):
 
     def process(self, doc: Document) -> None:
         relative = readable_path(doc.reference, doc.content_type)
-        path = self.directory / relative
+        directory = long_path(self.directory)
+        path = directory / relative
         # A site may use one name for a file and for a folder, which a disk cannot.
-        if path.is_dir() or any((self.directory / folder).is_file() for folder in relative.parents):
-            path = self.directory / relative.parts[0] / f"{path.stem}{_mark(doc.reference)}{path.suffix}"
+        if path.is_dir() or any((directory / folder).is_file() for folder in relative.parents):
+            path = directory / relative.parts[0] / f"{path.stem}{_mark(doc.reference)}{path.suffix}"
         write_whole(path, doc.body)

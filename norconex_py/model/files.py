@@ -1,13 +1,20 @@
-"""Reading text files as people save them, and naming files safely."""
+"""Reading text files as people save them, and naming and moving files safely."""
 
 import codecs
+import os
 import re
+import sys
+import time
 from pathlib import Path
 
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
 from norconex_py.model.tree import Source
 
 MAX_TEXT_FILE_BYTES = 256 * 1024 * 1024
+WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\.|$)")
+"""Matches the names that Windows keeps for itself, in every folder."""
+
+_BUSY_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 1, 2) if sys.platform == "win32" else ()
 
 # UTF-32 comes first, as its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -50,3 +57,29 @@ def safe_name(name: str) -> str:
     """A file name for any text, spelled as Norconex does: `My Crawler` is `My_32_Crawler`."""
     unsafe = "." if not name.strip(".") else r"[^A-Za-z0-9.-]"
     return re.sub(unsafe, lambda match: f"_{ord(match[0])}_", name)
+
+
+def portable_name(name: str) -> str:
+    """`safe_name`, but also for a device's name and a final dot, which Windows cannot store."""
+    name = safe_name(name)
+    if sys.platform == "win32":
+        name = re.sub(r"\.$", "_46_", f"_{ord(name[0])}_{name[1:]}" if WINDOWS_DEVICE.match(name) else name)
+    return name
+
+
+def long_path(path: Path) -> Path:
+    """The same place, spelled so that what lies below it may pass Windows' limit of 260 characters."""
+    if sys.platform == "win32" and not (whole := os.path.abspath(path)).startswith(("\\\\?", "\\\\.")):  # noqa: PTH100
+        return Path("\\\\?\\" + re.sub(r"^\\\\", r"UNC\\", whole))
+    return path
+
+
+def move_file(source: Path, target: Path) -> None:
+    """Rename, over any file that is there. Windows refuses while a reader, such as a virus scanner, has either open."""
+    for pause in _BUSY_PAUSES:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    source.replace(target)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.files import move_file
 from norconex_py.store import schema
 from norconex_py.store.database import Database, Row
 from norconex_py.store.postgres import PostgresDatabase
@@ -92,7 +93,7 @@ def write_export(db: Database, path: Path, collector: str, crawler: str) -> None
             versions = {"format": EXPORT_FORMAT, "store_format": schema.FORMAT_VERSION, "written_by": VERSION}
             manifest = {**versions, "collector": collector, "crawler": crawler, "tables": listed}
             archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
-        part.replace(path)
+        move_file(part, path)
     finally:
         part.unlink(missing_ok=True)
 

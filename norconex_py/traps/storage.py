@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.files import move_file
 from norconex_py.model.locks import try_lock
 
 FORMAT_VERSION = 1
@@ -29,22 +30,11 @@ def write_atomically(path: Path, data: bytes) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _replace(draft, path)
+            move_file(draft, path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error) from None
-
-
-def _replace(draft: Path, path: Path) -> None:
-    # Windows refuses for as long as another process is reading the file.
-    for _ in range(40):
-        try:
-            draft.replace(path)
-            return
-        except PermissionError:
-            time.sleep(0.05)
-    draft.replace(path)
 
 
 def _unwritable(path: Path, error: OSError) -> TrapError:

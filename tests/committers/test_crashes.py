@@ -60,7 +60,7 @@ def die_at(step):
 
         return call
 
-    os.fsync, os.rename = deadly(lambda _: None), deadly(os.rename)
+    os.fsync, os.replace = deadly(lambda _: None), deadly(os.replace)
     SqliteDatabase.execute = deadly(SqliteDatabase.execute, lambda _, sql, *values: sql == "COMMIT")
 
 

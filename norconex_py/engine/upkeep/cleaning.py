@@ -8,6 +8,7 @@ from norconex_py.config.crawler import CollectorConfig
 from norconex_py.engine.context import tell_collector
 from norconex_py.engine.workspace import Workspace, workspaces_of
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.files import long_path
 from norconex_py.store.outbox import pending_count
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def clean(collector: CollectorConfig) -> None:
             listeners = [*workspace.crawler.event_listeners, *collector.event_listeners]
             tell_collector(listeners, "CRAWLER_CLEAN_BEGIN")
             workspace.remove_store()
-            shutil.rmtree(workspace.folder / "downloads", ignore_errors=True)
+            shutil.rmtree(long_path(workspace.folder / "downloads"), ignore_errors=True)
             log.info('Crawler "%s" has forgotten its earlier crawls.', workspace.crawler.id)
             tell_collector(listeners, "CRAWLER_CLEAN_END")
     tell_collector(collector.event_listeners, "COLLECTOR_CLEAN_END")
