@@ -21,6 +21,7 @@ from norconex_py.config.registry import is_stateless
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outcome import Job, Outcome, Result, Task
 from norconex_py.model.diagnostics import UserError
+from norconex_py.model.processes import OWN_GROUP, kill_family
 from norconex_py.model.verdict import State, Verdict
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class _Worker:
             # Whatever a killed worker leaves behind goes with the crawler's own temporary folder.
             env={**os.environ, "PYTHONPATH": python_path, "TMPDIR": str(temp_dir)},
             start_new_session=True,
+            creationflags=OWN_GROUP,
         )
         assert self.process.stdin
         assert self.process.stdout
@@ -128,7 +130,7 @@ class _Worker:
             return
         with suppress(OSError):
             if sys.platform == "win32":
-                self.process.kill()
+                kill_family(self.process)
             else:
                 os.killpg(self.process.pid, signal.SIGKILL)
 

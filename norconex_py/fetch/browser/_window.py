@@ -22,6 +22,7 @@ from norconex_py.fetch.browser._traffic import Traffic, Visit
 from norconex_py.fetch.browser.options import Browser
 from norconex_py.fetch.options import seconds
 from norconex_py.model.http import DEFAULT_USER_AGENT, Response
+from norconex_py.model.processes import OWN_GROUP
 
 if TYPE_CHECKING:
     from norconex_py.fetch.browser.fetcher import WebDriverHttpFetcher
@@ -145,12 +146,19 @@ class Window:
         self._folder = tempfile.mkdtemp(prefix="norconex-")
         # In sessions of their own, so that Ctrl-C reaches only the crawler, which then stops in good order.
         self._service = _SERVICES.get(kind, webdriver.ChromeService)(
-            executable_path=program, env={**os.environ, "TMPDIR": self._folder}, popen_kw={"start_new_session": True}
+            executable_path=program,
+            env={**os.environ, "TMPDIR": self._folder},
+            popen_kw={"start_new_session": True, "creation_flags": OWN_GROUP},
         )
         self._service.start()
         command = [sys.executable, "-P", _reaper.__file__, str(self._service.process.pid), self._folder]
         self._reaper = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=OWN_GROUP,
         )
 
     def _capabilities(self, kind: Browser) -> Any:

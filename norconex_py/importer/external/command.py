@@ -74,6 +74,8 @@ class Command:
         """Run to the end, with `stdout` and `stderr` written to those files in `folder`. Returns the exit status."""
         import subprocess
 
+        from norconex_py.model.processes import kill_family
+
         program = self.program
         if program is None:
             raise UnreadableError(f'the program "{self.arguments[0]}" was not found, or cannot be run')
@@ -96,7 +98,8 @@ class Command:
             return self._wait(process, folder)
         finally:
             if process.poll() is None:
-                _end(process)
+                kill_family(process)
+                process.wait()
 
     def _wait(self, process: "subprocess.Popen[bytes]", folder: Path) -> int:
         from subprocess import TimeoutExpired
@@ -115,17 +118,3 @@ class Command:
 
 def _program_name(path: str) -> str:
     return PureWindowsPath(path).name.lower()
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """End a command and all that it started."""
-    import psutil
-
-    children = []
-    with suppress(psutil.Error):
-        children = psutil.Process(process.pid).children(recursive=True)
-    process.kill()
-    for child in children:
-        with suppress(psutil.Error):
-            child.kill()
-    process.wait()
