@@ -61,6 +61,19 @@ class _StandardError(logging.Handler):
                 self.handleError(record)
 
 
+class _LogFile(RotatingFileHandler):
+    def doRollover(self) -> None:  # noqa: N802
+        """On Windows, not while another program has the file open: each failed try would cost a line and an old log."""
+        if sys.platform == "win32" and self.stream:
+            self.stream.close()
+            try:
+                Path(self.baseFilename).rename(self.baseFilename)
+            except PermissionError:
+                self.stream = self._open()
+                return
+        super().doRollover()
+
+
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("logging")
     group.add_argument("--log-level", type=str.lower, choices=_LEVELS, default="info", help="debug names every URL")
@@ -86,7 +99,7 @@ def set_up_logging(args: argparse.Namespace) -> None:
 def log_to_file(path: Path, args: argparse.Namespace) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        handler = RotatingFileHandler(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+        handler = _LogFile(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
     except OSError as error:
         raise UserError(f"Cannot write the log file {path.absolute()}: {error.strerror}.") from None
     handler.setFormatter(_formatter(args))

@@ -118,6 +118,16 @@ def test_log_files_rotate(site, tmp_path, command, monkeypatch):
     assert "2 committed" in "".join(file.read_text() for file in files)
 
 
+def test_a_log_file_that_another_program_has_open_loses_nothing(site, tmp_path, command, monkeypatch):
+    monkeypatch.setattr(logs, "_FILE_BYTES", 400)
+    (tmp_path / "c.log.1").write_text("An old log.")
+    with (tmp_path / "c.log").open("a"):
+        command("start", Job(tmp_path, site).config, "--log-file", "c.log")
+    logged = "".join(file.read_text() for file in tmp_path.glob("c.log*"))
+    assert "An old log." in logged
+    assert "2 committed" in logged
+
+
 def test_a_pipe_gets_progress_as_log_lines(serve, tmp_path, command, monkeypatch):
     monkeypatch.setattr(progress, "_LOG_EVERY", 0)
     site = serve({"/": links("/a"), "/a": Page("a", wait=1)})
