@@ -12,7 +12,7 @@ from typing import NoReturn
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.logs import set_up_logging
 from norconex_py.cli.options import UsageError
-from norconex_py.model.diagnostics import ConfigError, UserError, did_you_mean
+from norconex_py.model.diagnostics import ConfigError, UserError, did_you_mean, is_broken_pipe
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
 from norconex_py.version import VERSION
@@ -138,6 +138,8 @@ def _dispatch(words: list[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # pythonw.exe, as in a scheduled task on Windows, has neither.
+    sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # A terminal may not show every character that a site has. A file gets them all, which it would not in
@@ -150,8 +152,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _complain(error)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_broken_pipe(error):
+            return _complain(UserError(error))
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.FAILED
-    except OSError as error:
-        return _complain(UserError(error))

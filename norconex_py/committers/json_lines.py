@@ -12,6 +12,7 @@ from norconex_py.committers.json_file import document_of, to_json
 from norconex_py.committers.parts import Part, Seat, sync_folder
 from norconex_py.model.commits import Operation, TargetError
 from norconex_py.model.declare import OURS, component
+from norconex_py.model.diagnostics import is_broken_pipe
 
 _STANDARD_OUTPUT = Path("-")
 _one_crawler_at_a_time = threading.Lock()
@@ -28,7 +29,9 @@ def write_standard_output(data: bytes) -> None:
         try:
             while rest:
                 rest = rest[os.write(sys.stdout.fileno(), rest) :]
-        except BrokenPipeError:
+        except OSError as error:
+            if not is_broken_pipe(error):
+                raise
             raise TargetError("The program that read standard output has ended.") from None
 
 

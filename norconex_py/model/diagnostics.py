@@ -1,6 +1,7 @@
 """What is wrong with a user's input, where, and what to do about it."""
 
 import errno
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -76,3 +77,9 @@ def did_you_mean(typed: str, names: Iterable[str]) -> str | None:
 
 def is_disk_full(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    """Windows may report a write to a pipe with no reader as an invalid argument."""
+    in_disguise = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return in_disguise or isinstance(error, BrokenPipeError)
