@@ -3,6 +3,7 @@
 import argparse
 import mimetypes
 import re
+import sys
 import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -50,6 +51,9 @@ def _type_and_extensions(wanted: str) -> tuple[str | None, list[str]]:
     if not re.fullmatch(r"\w+|[\w.+-]+/[\w.+*-]+", wanted):
         raise UsageError(f'"{wanted}" is neither an extension, such as pdf, nor a media type, such as image/png.')
     mimetypes.init()
+    if sys.platform == "win32":
+        # The registry has what programs put there: with Excel, csv is application/vnd.ms-excel.
+        mimetypes.types_map.update(mimetypes.MimeTypes().types_map[True])
     media_type = wanted if "/" in wanted else mimetypes.types_map.get("." + wanted)
     if media_type in (None, "application/octet-stream", "text/plain") and "/" not in wanted:
         return None, [wanted]

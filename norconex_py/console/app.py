@@ -1,5 +1,6 @@
 """Puts the console together, as a WSGI application."""
 
+import mimetypes
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
@@ -57,6 +58,9 @@ def _error_page(error: Exception) -> tuple[str, int]:
 
 
 def create_app(workspaces: Sequence[Workspace], guard: Guard, port: int) -> Flask:
+    # Windows' registry often calls these text/plain, and a browser then refuses them.
+    for media_type, extension in (("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg")):
+        mimetypes.add_type(media_type, extension)
     app = Flask(__name__)
     app.config.update(
         SECRET_KEY=secrets.token_bytes(32),
