@@ -99,7 +99,7 @@ class Properties:
                 yield from self._within(node, path, including)
             elif node.tag == "include":
                 href = node.attrs.get("href", "").strip()
-                target = path.parent / re.sub(r"^file:(?://)?", "", href)
+                target = path.parent / re.sub(r"^file:(?://)?(?:/(?=\w:))?", "", href)
                 if (fallback := node.find("fallback")) and not target.is_file():
                     yield from self._within(fallback, path, including)
                 elif not href or re.match(r"(?!file:)\w\w+:", href):
