@@ -67,6 +67,7 @@ class RunningCrawl(Crawl):
             # Worker processes get its fields, and never see the crawl.
             config.robots_meta.agents += [self.user_agent, *getattr(config.robots_txt, "agents", ())]
         self.start_sites: Collection[str] = ()
+        self.start_logins = config.start_urls.logins
         self.resumed = False
         self.stopping = threading.Event()
         self.listening = bool(listeners)

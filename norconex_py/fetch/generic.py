@@ -16,6 +16,7 @@ from norconex_py.fetch.options import ConnectionOptions
 from norconex_py.fetch.redirects import REDIRECT_STATUSES, GenericRedirectURLProvider
 from norconex_py.fetch.sites import StartSites
 from norconex_py.fetch.target import Origin, origin_or_none, split_url
+from norconex_py.model.credentials import Credentials
 from norconex_py.model.declare import HTTP, DataSize, component, element, items, settings
 from norconex_py.model.filters import refusal
 from norconex_py.model.http import DETECT, Purpose, Request, Response
@@ -83,8 +84,10 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
         # Outside a crawl, the URLs that are asked for directly stand for the start URLs.
         self._asked_for: set[str] = set()
         self._start_sites: Collection[str] = self._asked_for
+        self._start_logins: Mapping[str, Credentials] = {}
 
     def start(self, crawl: Crawl) -> None:
+        self._start_logins = crawl.start_logins
         self._start_sites, self._temp_dir, self._session = crawl.start_sites, crawl.temp_dir, None
         self.connection.require_usable()
         # A key that is missing should end the run here, not fail each page.
@@ -153,7 +156,8 @@ class GenericHttpFetcher(ConnectionOptions, ResponseRules, Fetcher):
             return self._session
 
     def _headers(self, request: Request, origin: Origin) -> dict[str, str]:
-        headers = {"Authorization": login_in_url(origin.login)} if origin.login else {}
+        login = (origin.login or self._start_logins) and login_in_url(origin, self._start_logins)
+        headers = {"Authorization": login} if login else {}
         if request.etag and not self.disable_etag:
             headers["If-None-Match"] = request.etag
         if request.last_modified and not self.disable_if_modified_since:

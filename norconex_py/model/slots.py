@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Protocol
 
 from norconex_py.model.commits import Operation
+from norconex_py.model.credentials import Credentials
 from norconex_py.model.document import Document, Imported, Link, RobotsMeta
 from norconex_py.model.events import Event
 from norconex_py.model.filters import OnMatch
@@ -36,6 +37,8 @@ class Crawl(Protocol):
     user_agent: str
     start_sites: Collection[str]
     """`scheme://host[:port]` of every start URL and start sitemap."""
+    start_logins: Mapping[str, Credentials]
+    """By site, the logins that were written into those URLs."""
     resumed: bool
     """Whether this start goes on with a run that was stopped. Known from CRAWLER_RUN_BEGIN on."""
     stopping: threading.Event

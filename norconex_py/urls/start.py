@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from norconex_py.fetch.target import origin_or_none
+from norconex_py.model.credentials import Credentials
 from norconex_py.model.declare import attribute, items, origin_of, settings
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
 from norconex_py.model.document import Link
 from norconex_py.model.files import decode_text
+from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import StartUrlsProvider
 from norconex_py.model.tree import Source
-from norconex_py.urls.address import site_of
+from norconex_py.urls.address import site_of, split_url
 from norconex_py.urls.link_scope import LinkScope
 from norconex_py.urls.scope import Scope
 from norconex_py.urls.seeds import read_seed, seed_files
@@ -35,7 +38,7 @@ class StartUrls:
     sitemaps: list[str] = items("sitemap", default_factory=list)
     """A sitemap, or an index of sitemaps, whose URLs are all start URLs."""
     urls: list[str] = items("url", default_factory=list)
-    """A start URL."""
+    """A start URL. A `user:password@` in it is taken out, and sent to its whole site as a basic login."""
     urls_files: list[Path] = items("urlsFile", default_factory=list)
     """A file with one URL a line. Blank lines, and lines that begin with `#`, are skipped."""
     seed_lists: list[Path] = items("seedList", default_factory=list)
@@ -46,17 +49,27 @@ class StartUrls:
     providers: list[StartUrlsProvider] = items("provider", default_factory=list)
     """A class of your own whose `start_urls()` gives URLs."""
 
+    def __post_init__(self) -> None:
+        self.logins: dict[str, Credentials] = {}
+        """By site, those that were written into start URLs. It grows as lists are read."""
+        self.sitemaps = list(map(self._without_login, self.sitemaps))
+        self.urls = list(map(self._without_login, self.urls))
+
     @property
     def scope(self) -> Scope:
         stays = self.stay_on_domain, self.include_subdomains, self.stay_on_port, self.stay_on_protocol
         return Scope(*stays, origin_of(self), self.link_scope)
 
     def page_urls(self) -> Iterator[str]:
-        """Every start URL but the sitemaps, as written. A file that cannot be read is a ConfigError."""
+        """Every start URL but the sitemaps, as written but for a login. A file that cannot be read is a ConfigError."""
         return (page.url for page in self.pages())
 
     def pages(self) -> Iterator[Link]:
         """The same, each with its fields."""
+        for page in self._pages_as_written():
+            yield page._replace(url=self._without_login(page.url)) if "@" in page.url else page
+
+    def _pages_as_written(self) -> Iterator[Link]:
         yield from map(Link, _without_blanks(self.urls))
         for path in self.urls_files:
             yield from map(Link, self._listed_in(path))
@@ -92,6 +105,17 @@ class StartUrls:
         except ConfigError as error:
             # Only a warning, as a script may write the list between the check and the run.
             yield replace(error.problems[0], severity=Severity.WARNING)
+
+    def _without_login(self, url: str) -> str:
+        """A URL becomes its document's id, and so must hold no password."""
+        parts = split_url(url.strip()) if url and "@" in url else None
+        if parts is None or not parts.user:
+            return url
+        if (origin := origin_or_none(url.strip())) and origin.login:
+            user, password = origin.login
+            self.logins.setdefault(origin.site, Credentials(username=user, password=Secret(password)))
+        parts.user = ""
+        return str(parts)
 
     def _listed_in(self, path: Path) -> Iterator[str]:
         try:

@@ -9,6 +9,8 @@ import zlib
 from contextlib import closing
 from urllib.parse import quote_plus
 
+import pytest
+
 from tests.support.crawling import Job
 from tests.support.fetching import Proxy
 from tests.support.site import Page, links, redirect
@@ -99,11 +101,27 @@ def test_no_secret_is_in_any_output(serve, tmp_path):
     assert [(name, found[0]) for name, data in outputs if (found := canary.search(data))] == []
 
 
-def test_a_password_in_a_url_is_not_printed(serve, tmp_path):
-    site = serve({"/": links("/gone")})
-    url = site.url().replace("//", "//ann:url-canary@")
-    job = Job(tmp_path, site, "<urlNormalizers/>", start=f"<url>{url}</url>")
-    runs = [job.main("start", "--log-level", "debug"), job.main("start", "--log-format", "json")]
-    runs += [job.main("status"), job.main("explain", url + "gone"), job.cli("configrender")]
-    assert site.page_hits[0].headers["Authorization"] == f"Basic {basic('url-canary')}"
-    assert [("ann:" in run.out + run.err, "canary" in run.out + run.err) for run in runs] == [(True, False)] * 5
+@pytest.mark.parametrize(
+    ("source", "crawler"), [("url", ""), ("url", "<urlNormalizers/>"), ("urlsFile", ""), ("sitemap", "")]
+)
+def test_a_password_in_a_start_url_opens_its_site_and_is_kept_nowhere(serve, tmp_path, source, crawler):
+    site, other = serve(), serve({"/": "Open"})
+    pages = {"/": links(site.url("/a"), "/gone", other.url()), "/a": "A", "/map.txt": site.url()}
+
+    def members_only(hit):
+        let_in = hit.headers["Authorization"] == f"Basic {basic('url@canary')}"
+        return pages.get(hit.path, Page(status=404)) if let_in else Page(status=401)
+
+    site.fallback = members_only
+    url = site.url("/map.txt" if source == "sitemap" else "/").replace("//", "//ann:url%40canary@")
+    (seeds := tmp_path / "seeds").write_text(url)
+    job = Job(tmp_path, site, crawler, start=f"<{source}>{seeds if source == 'urlsFile' else url}</{source}>")
+    runs = [job.main("start", "--log-level", "debug"), job.main("status"), job.main("explain", site.url())]
+    runs.append(job.cli("configrender"))
+
+    assert runs[0].upserts == ["/", "/a", other.url()]
+    assert {hit.headers["Authorization"] for hit in other.hits} == {None}
+    assert [run.code for run in runs] == [0] * 4
+    assert not any("canary" in run.out + run.err for run in runs)
+    files = [file for file in tmp_path.rglob("*") if file.is_file() and file not in (job.config, seeds)]
+    assert [file for file in files if any(b"canary" in data for data in contents(file))] == []

@@ -20,6 +20,7 @@ class BareCrawl:
 
     work_dir: Path
     start_sites: tuple = ()
+    start_logins: dict = field(default_factory=dict, kw_only=True)
     user_agent: str = DEFAULT_USER_AGENT
     collector_id: str = "collector"
     crawler_id: str = "crawler"

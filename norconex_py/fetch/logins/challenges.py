@@ -12,7 +12,7 @@ from typing import NamedTuple
 from norconex_py.fetch.client import Client
 from norconex_py.fetch.logins.ntlm import ntlm_handshake
 from norconex_py.fetch.logins.options import Authentication, LoginMethod
-from norconex_py.fetch.target import split_url
+from norconex_py.fetch.target import Origin, split_url
 from norconex_py.model.credentials import Credentials, basic_authorization
 from norconex_py.model.http import Request, Response
 from norconex_py.model.secrets import Secret
@@ -143,5 +143,9 @@ def digest_signer(params: Mapping[str, str], username: str, password: str) -> Si
     return sign
 
 
-def login_in_url(login: tuple[str, str]) -> str:
-    return basic_authorization(Credentials(username=login[0], password=Secret(login[1])))
+def login_in_url(origin: Origin, start_logins: Mapping[str, Credentials]) -> str | None:
+    """The `Authorization` header for a URL's own login, or its site's. One for http also holds for https."""
+    if origin.login:
+        return basic_authorization(Credentials(username=origin.login[0], password=Secret(origin.login[1])))
+    login = start_logins.get(origin.site) or start_logins.get(f"http://{origin.authority}")
+    return basic_authorization(login) if login else None
