@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from norconex_py.public import *  # noqa: F403
 else:
 
+    def __dir__() -> list[str]:
+        from norconex_py.public import __all__
+
+        return [*globals(), *__all__]
+
     def __getattr__(name: str) -> object:
         from importlib import import_module
         from importlib.util import find_spec

@@ -73,6 +73,7 @@ class Collector:
 
         self._load = load
         self._running: engine.Collector | None = None
+        self._asked_to_stop = False
         self.problems: list[Problem] = load().problems
         """Its warnings and notices."""
 
@@ -89,6 +90,7 @@ class Collector:
         `on_document` is one more committer: a document for which it raises is kept, and offered again in the next run.
         Both functions are called from other threads.
         """
+        self._asked_to_stop = False
         loaded = self._load()
         if on_event:
             loaded.collector.event_listeners.append(OnEvent(on_event))
@@ -96,9 +98,12 @@ class Collector:
             for crawler in loaded.collector.crawlers:
                 crawler.committers.append(OnDocument(on_document))
         self._running = engine.Collector(loaded, RunOptions(processes, recommit))
+        if self._asked_to_stop:  # While the config was being read.
+            self.stop()
         return self._running.run()
 
     def stop(self) -> None:
         """End the run under way, from any thread. The next run resumes it."""
+        self._asked_to_stop = True
         if self._running:
             self._running.stop("stop() was called")

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
+from norconex_py.cli.output import counted, say
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.upkeep.adoption import Adoption, Sample, adopt
 from norconex_py.model.diagnostics import UserError
-from norconex_py.model.printable import printable
 from norconex_py.store.norconex3 import Holding
 from norconex_py.urls.address import host_of
 from norconex_py.urls.reference_list import references_in
@@ -26,8 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument("url_file", type=Path, metavar="URL_FILE", help="one reference a line, as the index spells it")
     parser.add_argument("--any-host", action="store_true", help="also those on hosts that stayOnDomain rules out")
-    # CONFIG is optional to argparse, which would take it for URL_FILE if an option stood between the two.
-    parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -80,8 +78,8 @@ def show(crawler: CrawlerConfig, result: Adoption) -> None:
         )
     details = [f"{result.embedded:,} embedded"] if result.embedded else []
     details += [f"{result.known:,} more were known"] if result.known else []
-    counted = f"{result.adopted:,} document{'s' * (result.adopted != 1)}"
-    print(f'Crawler "{printable(crawler.id)}" adopted {counted}' + (f" ({'; '.join(details)})." if details else "."))
+    line = f'Crawler "{crawler.id}" adopted {counted(result.adopted, "document")}'
+    say(f"{line} ({'; '.join(details)})." if details else f"{line}.")
 
 
 def _warn(sample: Sample, what: str) -> None:

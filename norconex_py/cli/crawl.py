@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, log_problems
-from norconex_py.cli.start import add_run_arguments, crawl
+from norconex_py.cli.running import add_run_arguments, run_and_report
 from norconex_py.config.loader import load_tree
 from norconex_py.config.render import render
 from norconex_py.engine.collector import Collector
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     log_problems(loaded)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         loaded.collector.work_dir = Path(folder)
-        return crawl(Collector(loaded, RunOptions(args.processes)), args, resumable=False)
+        return run_and_report(Collector(loaded, RunOptions(args.processes)), args, resumable=False)
 
 
 def _type_and_extensions(wanted: str) -> tuple[str | None, list[str]]:

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from norconex_py.cli.start import add_run_arguments, crawl, open_logs
+from norconex_py.cli.running import add_run_arguments, open_logs, run_and_report
 from norconex_py.config.loader import load_config
 from norconex_py.demo.server import demo_site
 from norconex_py.engine.collector import Collector
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         config.with_suffix(".variables").write_text(f"site = {site}\nfolder = {folder.as_posix()}\n", "utf-8")
         loaded = load_config(config, environment={})
         open_logs(loaded, args)
-        code = crawl(Collector(loaded, RunOptions(args.processes)), args)
+        code = run_and_report(Collector(loaded, RunOptions(args.processes)), args)
     ask = command_line(sys.executable, "-m", "norconex_py", "explain", str(config), f"{site}/private/accounts.html")
     print(f"\nThe documents are in {folder / 'documents'}\nThe config is {config}; edit it, and run the demo again.")
     print(f"To ask why a page is missing:\n  {ask}")

@@ -1,21 +1,16 @@
 """Say what became of a URL, and why. For a URL never seen, say what the rules would do."""
 
 import argparse
-import json
 import time
 from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, add_settings_argument, load
+from norconex_py.cli.output import say_answers
 from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.upkeep.explain import Explanation, explain, locate_rule
 from norconex_py.engine.workspace import workspaces_of
-from norconex_py.model.plain import plain
-from norconex_py.model.printable import printable
-from norconex_py.model.secrets import mask_secrets
-
-INTERMIXED = True
-"""An option may stand between CONFIG and URL."""
+from norconex_py.model.sighting import Origin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +26,7 @@ def run(args: argparse.Namespace) -> int:
     answers = [explain(each, args.url, ask_robots=not args.offline) for each in workspaces_of(loaded.collector)]
     for answer in answers:
         locate_rule(answer, loaded.tree)
-    if args.json:
-        print(mask_secrets(json.dumps(plain(answers), indent=2)))
-    else:
-        print("\n\n".join("\n".join(printable(mask_secrets(line)) for line in _lines(answer)) for answer in answers))
+    say_answers(answers, _lines, as_json=args.json)
     return Exit.OK
 
 
@@ -69,5 +61,5 @@ def _facts(answer: Explanation) -> Iterator[tuple[str, str | None]]:
         yield label, local_time(moment) if moment else None
     if answer.next_visit is not None:
         yield "Next visit", "in the next run" if answer.next_visit <= time.time() else local_time(answer.next_visit)
-    elif answer.fetched_at and answer.path[-1].origin != "embedded document":
+    elif answer.fetched_at and answer.path[-1].origin != Origin.CHILD:
         yield "Next visit", "none, by the revisit policy" if answer.in_latest_run else "none, until a link leads to it"

@@ -74,7 +74,8 @@ def _download(url: str, config: CrawlerConfig) -> Response:
             return response
         response.body.discard()
         if not response.redirect:
-            raise UserError(f"Cannot fetch {url}: {response.status or ''} {response.reason}".replace(":  ", ": "))
+            answer = f"{response.status} {response.reason}" if response.status else response.reason
+            raise UserError(f"Cannot fetch {url}: {answer}")
         url, referrer = response.redirect, url
     raise UserError(f"Cannot fetch {url}: there are more than {config.max_redirect_hops} redirects.")
 

@@ -7,8 +7,8 @@ import sys
 from datetime import datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from typing import Any
 
+from norconex_py.cli.output import masked
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
@@ -27,14 +27,6 @@ class _Plain(logging.Formatter):
         return line
 
 
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_masked(name): _masked(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return mask_secrets(value) if isinstance(value, str) else value
-
-
 class _Json(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         entry = {
@@ -42,7 +34,7 @@ class _Json(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": mask_secrets(record.getMessage()),
-            **_masked(getattr(record, "data", {})),
+            **masked(getattr(record, "data", {})),
         }
         if record.exc_info:
             entry["exception"] = mask_secrets(self.formatException(record.exc_info))

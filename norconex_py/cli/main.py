@@ -7,7 +7,8 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from types import ModuleType
+from typing import Any, NoReturn
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.logs import set_up_logging
@@ -21,30 +22,13 @@ log = logging.getLogger(__name__)
 
 PROGRAM = "norconex-py"
 
-COMMANDS = {
-    "start": "start",
-    "stop": "stop",
-    "schedule": "schedule",
-    "crawl": "crawl",
-    "demo": "demo",
-    "status": "status",
-    "explain": "explain",
-    "deletions": "deletions",
-    "clean": "clean",
-    "configcheck": "configcheck",
-    "configrender": "configrender",
-    "import": "import_document",
-    "robots": "robots",
-    "commits": "commits",
-    "compare": "compare",
-    "migrate": "migrate",
-    "adopt": "adopt",
-    "storeexport": "storeexport",
-    "storeimport": "storeimport",
-    "traps": "traps",
-    "console": "console",
-}
-"""Each command's module. Only the one that is run gets imported."""
+COMMANDS = (
+    *("start", "stop", "schedule", "crawl", "demo"),
+    *("status", "explain", "deletions", "clean"),
+    *("configcheck", "configrender", "import", "robots"),
+    *("commits", "compare", "migrate", "adopt", "storeexport", "storeimport"),
+    *("traps", "console"),
+)
 
 _HELP = ("help", "-h", "-help", "--help")
 _VERSION = ("version", "-v", "-version", "--version")
@@ -54,14 +38,29 @@ _TWO_DASHES = {"-action": "--action", "-checkcfg": "--checkcfg"}
 
 
 class _Parser(argparse.ArgumentParser):
+    _has_actions = False
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f'{message}. See "{self.prog} --help".')
+
+    def add_subparsers(self, **options: Any) -> Any:
+        self._has_actions = True
+        return super().add_subparsers(**options)
+
+    def parse_in_any_order(self, words: list[str]) -> argparse.Namespace:
+        """An option may stand between CONFIG and what follows it, wherever argparse can allow that."""
+        return self.parse_args(words) if self._has_actions or "--" in words else self.parse_intermixed_args(words)
+
+
+def _module_of(command: str) -> ModuleType:
+    """Only the one that is run gets imported."""
+    return importlib.import_module(f"norconex_py.cli.{'import_document' if command == 'import' else command}")
 
 
 def _overview() -> str:
     lines = [f"usage: {PROGRAM} [COMMAND] CONFIG [OPTIONS]", "", "commands:"]
-    for name, module in COMMANDS.items():
-        summary = (importlib.import_module(f"norconex_py.cli.{module}").__doc__ or "").partition("\n")[0]
+    for name in COMMANDS:
+        summary = (_module_of(name).__doc__ or "").partition("\n")[0]
         lines.append(f"  {name:<14}{summary}")
     lines += ["", f'"{PROGRAM} COMMAND --help" lists a command\'s options.']
     lines += ["Norconex 2's form works too: -a start|resume|stop -c CONFIG [-v VARIABLES] [-k]"]
@@ -84,7 +83,7 @@ def _commands_in(words: list[str]) -> list[tuple[str, list[str]]]:
 
 
 def _without_run_options(words: list[str]) -> list[str]:
-    from norconex_py.cli.start import add_run_arguments
+    from norconex_py.cli.running import add_run_arguments
 
     parser = _Parser(prog=PROGRAM, add_help=False, allow_abbrev=False)
     add_run_arguments(parser)
@@ -92,11 +91,11 @@ def _without_run_options(words: list[str]) -> list[str]:
 
 
 def _run(name: str, words: list[str]) -> int:
-    module = importlib.import_module(f"norconex_py.cli.{COMMANDS[name]}")
+    module = _module_of(name)
     parser = _Parser(prog=f"{PROGRAM} {name}", description=module.__doc__, add_help=False, allow_abbrev=False)
     parser.add_argument("-h", "-help", "--help", action="help", help="show this")
     module.add_arguments(parser)
-    args = parser.parse_intermixed_args(words) if hasattr(module, "INTERMIXED") else parser.parse_args(words)
+    args = parser.parse_in_any_order(words)
     set_up_logging(args)
     try:
         return int(module.run(args))
@@ -110,13 +109,9 @@ def _complain(error: UserError, *, quietly: bool = False) -> int:
     if not quietly:
         message = str(error) if isinstance(error, ConfigError) else f"error: {error}"
         print(printable(mask_secrets(message), keep_lines=True), file=sys.stderr)
-    return (
-        Exit.USAGE
-        if isinstance(error, UsageError)
-        else Exit.BAD_CONFIG
-        if isinstance(error, ConfigError)
-        else Exit.FAILED
-    )
+    if isinstance(error, UsageError):
+        return Exit.USAGE
+    return Exit.BAD_CONFIG if isinstance(error, ConfigError) else Exit.FAILED
 
 
 def _dispatch(words: list[str]) -> int:

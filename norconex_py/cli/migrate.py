@@ -11,7 +11,7 @@ from pathlib import Path
 
 from norconex_py import public
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import UsageError, add_config_arguments, config_paths, loader_options
+from norconex_py.cli.options import UsageError, add_config_arguments, config_path, loader_options
 from norconex_py.config.dialects.rules import Fate
 from norconex_py.config.migration.plan import CONFIG_FILE, REPORT_FILE, Migration, plan_migration
 from norconex_py.model.diagnostics import UserError
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.work_dir or args.store or args.commit_to or args.crawlers:
         raise UsageError("A config is migrated as it is: --work-dir, --store, --commit-to and --crawlers are for runs.")
-    migration = plan_migration(config_paths(args)[0], loader_options(args), public.__all__)
+    migration = plan_migration(config_path(args), loader_options(args), public.__all__)
     _write(migration, args.output)
     for name in migration.files:
         print(f"Wrote {args.output / name}")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from norconex_py.model.diagnostics import Severity, UserError, did_you_mean
 
 if TYPE_CHECKING:
+    from norconex_py.config.crawler import CollectorConfig
     from norconex_py.config.loader import LoadedConfig
     from norconex_py.engine.workspace import Workspace
 
@@ -90,6 +91,13 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
     return paths
 
 
+def config_path(args: argparse.Namespace) -> Path:
+    first, *others = config_paths(args)
+    if any(other != first for other in others):
+        raise UsageError(f"Name one config, and not both {first} and {others[0]}.")
+    return first
+
+
 def loader_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `load_config`."""
     from norconex_py.config.bindings import read_bindings
@@ -110,22 +118,28 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
 
     options = loader_options(args)
     try:
-        loaded = load_config(path or config_paths(args)[0], **options, scrutiny=Scrutiny(**scrutiny))
+        loaded = load_config(path or config_path(args), **options, scrutiny=Scrutiny(**scrutiny))
     except UnusableConfigError as error:
         if not args.commit_to:
             raise
         from norconex_py.engine.upkeep.rehearsal import without_unwritten_committers
 
         loaded = without_unwritten_committers(error, options["class_bindings"])
-    collector = loaded.collector
     if args.crawlers:
-        ids = [crawler.id for crawler in collector.crawlers]
-        for name in args.crawlers:
-            if name not in ids:
-                raise UsageError(
-                    f'There is no crawler "{name}". {did_you_mean(name, ids) or "Known: " + ", ".join(ids)}'
-                )
-        collector.crawlers = [crawler for crawler in collector.crawlers if crawler.id in args.crawlers]
+        _choose_crawlers(loaded.collector, args.crawlers)
+    _move_state(loaded.collector, args)
+    return loaded
+
+
+def _choose_crawlers(collector: CollectorConfig, wanted: list[str]) -> None:
+    ids = [crawler.id for crawler in collector.crawlers]
+    for name in wanted:
+        if name not in ids:
+            raise UsageError(f'There is no crawler "{name}". {did_you_mean(name, ids) or "Known: " + ", ".join(ids)}')
+    collector.crawlers = [crawler for crawler in collector.crawlers if crawler.id in wanted]
+
+
+def _move_state(collector: CollectorConfig, args: argparse.Namespace) -> None:
     if args.work_dir:
         collector.work_dir = args.work_dir
         collector.temp_dir = collector.logs_dir = None
@@ -140,7 +154,6 @@ def load(args: argparse.Namespace, path: Path | None = None, **scrutiny: bool) -
         from norconex_py.engine.upkeep.rehearsal import rehearse
 
         rehearse(collector, args.commit_to, args.work_dir)
-    return loaded
 
 
 def load_workspaces(args: argparse.Namespace) -> list[Workspace]:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from norconex_py.cli.exits import Exit
+from norconex_py.cli.output import counted
 from norconex_py.engine.delivery.outbox import Delivery
 from norconex_py.engine.summary import Ending, Summary
 from norconex_py.model.plain import plain
@@ -38,10 +39,6 @@ def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False, resu
     for line in lines:
         log.info("%s", line, extra={"on_screen": False})
     print("", *(printable(mask_secrets(line)) for line in lines), sep="\n", file=sys.stderr, flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _lines(summary: Summary, dry_run: bool, resumable: bool) -> Iterator[str]:

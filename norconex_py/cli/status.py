@@ -1,18 +1,14 @@
 """Show a running or finished crawl by state, reason and site."""
 
 import argparse
-import json
 from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import add_config_arguments, load_workspaces
-from norconex_py.cli.report import counted, group_lines, section
+from norconex_py.cli.output import counted, say_answers
+from norconex_py.cli.report import group_lines, section
 from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.upkeep.status import Phase, Status, status
-from norconex_py.model.plain import plain
-from norconex_py.model.printable import printable
-from norconex_py.model.secrets import mask_secrets
-from norconex_py.model.verdict import State
 from norconex_py.store.reports import SiteCount
 
 
@@ -23,10 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     answers = [status(workspace) for workspace in load_workspaces(args)]
-    if args.json:
-        print(mask_secrets(json.dumps(plain(answers), indent=2)))
-    else:
-        print("\n\n".join("\n".join(printable(mask_secrets(line)) for line in _lines(answer)) for answer in answers))
+    say_answers(answers, _lines, as_json=args.json)
     return Exit.OK
 
 
@@ -42,8 +35,9 @@ def _lines(answer: Status) -> Iterator[str]:
         yield f"  {counted(answer.pending_deletions, 'deletion')} waiting {until}."
     yield from section("Problems", answer.problems)
     yield from section("By state", (f"{count:>7,}  {state}" for state, count in answer.states.items()))
-    refused = (group for group in answer.groups if not State(group.state).good and group.state != State.QUEUED)
-    yield from section("By reason", group_lines(refused), 2)
+    yield from section("By reason", group_lines(answer.rejections), 2)
+    slow = (f"{each.rule} ({counted(each.cutoffs, 'URL')}, such as {each.example})" for each in answer.slow_traps)
+    yield from section("Traps that were too slow, and let URLs through", slow)
     yield from section("By site", map(_site_line, answer.sites))
 
 

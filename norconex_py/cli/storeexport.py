@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     paths = {}
     for workspace in load_workspaces(args):
         if not workspace.has_store:
-            log.warning('Crawler "%s" has no store in %s.', workspace.crawler.id, workspace.folder)
+            log.warning('Crawler "%s" has no store in %s.', workspace.crawler.id, workspace.store_place)
             continue
         path = paths[workspace] = args.dir / f"{safe_name(workspace.crawler.id)}.zip"
         if path.exists() and not _is_ours(path):

@@ -1,13 +1,12 @@
 """Manage the global crawler traps, test a URL against them, or find new ones in a crawl."""
 
 import argparse
-import json
 import sys
 from collections import Counter
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load_workspaces
-from norconex_py.cli.report import counted
+from norconex_py.cli.output import counted, say, say_json
 from norconex_py.model.plain import plain
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
@@ -49,13 +48,9 @@ def run(args: argparse.Namespace) -> int:
     traps = GlobalCrawlerTraps()
     if args.action in _DONE:
         for name in args.resources:
-            _say(f"{_DONE[args.action]} {getattr(traps, args.action)(name).name}")
+            say(f"{_DONE[args.action]} {getattr(traps, args.action)(name).name}")
         return Exit.OK
     return {"list": _list, "add": _add, "show": _show, "test": _test, "suggest": _suggest}[args.action](traps, args)
-
-
-def _say(line: str) -> None:
-    print(printable(mask_secrets(line)))
 
 
 def _refresh(traps: GlobalCrawlerTraps, resources: list[TrapResource]) -> None:
@@ -67,7 +62,7 @@ def _refresh(traps: GlobalCrawlerTraps, resources: list[TrapResource]) -> None:
 
 
 def _warn(problem: str) -> None:
-    print(f"warning: {printable(problem, keep_lines=True)}", file=sys.stderr)
+    print(f"warning: {printable(mask_secrets(problem), keep_lines=True)}", file=sys.stderr)
 
 
 def _list(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
@@ -76,15 +71,15 @@ def _list(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
     rows = [(each, reports.condition_of(traps, each)) for each in resources]
     if args.json:
         facts = [{"location": each.name, "kind": each.kind, "active": each.active, **plain(of)} for each, of in rows]
-        print(json.dumps(facts, indent=2))
+        say_json(facts)
     else:
         print(f"{'STATE':<10}{'KIND':<10}{'PATTERNS':>8}  RESOURCE")
         for each, (count, problems) in rows:
             state, size = "active" if each.active else "inactive", "-" if count is None else f"{count:,}"
-            _say(f"{state:<10}{each.kind:<10}{size:>8}  {each.name}")
+            say(f"{state:<10}{each.kind:<10}{size:>8}  {each.name}")
             for problem in problems:
-                _say(f"{'':<32}{problem}")
-        _say(f"Settings: {traps.settings_path}")
+                say(f"{'':<32}{problem}")
+        say(f"Settings: {traps.settings_path}")
     return Exit.FAILED if any(each.active and condition.problems for each, condition in rows) else Exit.OK
 
 
@@ -92,7 +87,7 @@ def _add(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
     for location in args.resources:
         resource = traps.add(location, active=not args.inactive)
         count, problems = reports.condition_of(traps, resource)
-        _say(f"Added {resource.name}: {counted(count or 0, 'pattern')}, {'inactive' if args.inactive else 'active'}")
+        say(f"Added {resource.name}: {counted(count or 0, 'pattern')}, {'inactive' if args.inactive else 'active'}")
         for problem in problems:
             _warn(f"{problem} Crawls skip it.")
     return Exit.OK
@@ -111,10 +106,10 @@ def _show(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
                 by_rule += reports.hits(store)
     for each in traps.read(resource):
         hits = reports.hits_by_pattern(by_rule, each.name)
-        _say(each.name)
+        say(each.name)
         for trap in each.traps:
             count = f"{counted(hits.pop(trap.shown, 0), 'hit'):>14}  " if with_hits else ""
-            _say(f"{trap.source.line:>6}  {count}{trap.pattern}")
+            say(f"{trap.source.line:>6}  {count}{trap.pattern}")
     return Exit.OK
 
 
@@ -126,7 +121,7 @@ def _test(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
     print("Trapped." if trapped else "Not trapped.")
     for each in findings:
         note = "too slow, cut off" if each.cut_off else "matches" if each.resource.active else "matches, but inactive"
-        _say(f"  {note}: {each.trap.rule}")
+        say(f"  {note}: {each.trap.rule}")
     return Exit.OK if trapped else Exit.FAILED
 
 
@@ -141,15 +136,16 @@ def _suggest(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
     if unknown := [id_ for id_ in args.accept if id_ not in found]:
         raise UsageError(f'There is no suggestion "{unknown[0]}". Without --accept, they are listed.')
     for id_ in args.accept:
-        _say(f"Added {found[id_].pattern} to {traps.accept(found[id_].pattern).name}")
+        say(f"Added {found[id_].pattern} to {traps.accept(found[id_].pattern).name}")
     if args.accept:
         return Exit.OK
     if args.json:
-        print(mask_secrets(json.dumps([{"id": id_, **plain(each)} for id_, each in found.items()], indent=2)))
+        say_json([{"id": id_, **plain(each)} for id_, each in found.items()])
         return Exit.OK
     for id_, each in found.items():
-        _say(f"{id_}  {each.kind}: {counted(each.matches, 'URL')}, {each.indexed:,} of them in the index")
+        about = "about " if each.estimated else ""
+        say(f"{id_}  {each.kind}: {about}{counted(each.matches, 'URL')}, {each.indexed:,} of them in the index")
         for line in (each.evidence, f"Pattern: {each.pattern}", *(f"  {url}" for url in each.examples)):
-            _say(f"        {line}")
+            say(f"        {line}")
     print('Nothing is blocked until you run this again with "--accept ID".' if found else "No likely traps.")
     return Exit.OK

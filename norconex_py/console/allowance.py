@@ -27,12 +27,9 @@ class Allowance:
         resource = TrapResource(locate(typed, self._roots[0]))
         if resource.name != resource.location:
             raise TrapError("An address with a user name or a password cannot be added here. Put it in settings.xml.")
-        self.require(resource)
-        return resource.location
-
-    def require(self, resource: TrapResource) -> None:
         if refusal := self.refusal(resource):
             raise TrapError(refusal)
+        return resource.location
 
     def refusal(self, resource: TrapResource) -> str | None:
         name = resource.name

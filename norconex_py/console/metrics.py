@@ -45,7 +45,7 @@ def _samples(picture: Picture) -> Iterator[Sample]:
     yield from [("run_end_timestamp_seconds", {}, run.ended_at) for run in picture.runs if run.ended_at][:1]
     yield "processed_total", {}, picture.processed
     yield from _sums("urls", "state", ((state, status.states.get(state, 0)) for state in State))
-    yield from _sums("rejections", "stage", ((group.stage, group.urls) for group in picture.rejections))
+    yield from _sums("rejections", "stage", ((group.stage, group.urls) for group in status.rejections))
     yield "documents", {}, status.indexed
     yield from _sums("commits_waiting", "target", ((target.name, target.waiting) for target in picture.targets))
     yield from _sums("commits_failed", "target", ((target.name, target.failed) for target in picture.targets))

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from norconex_py.console.chart import ERRORS, Chart, chart_of
 from norconex_py.console.rationed import Rationed
+from norconex_py.engine.summary import Ending
 from norconex_py.engine.upkeep.status import Phase, Status, status
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.files import safe_name
 from norconex_py.model.verdict import State
 from norconex_py.store.outbox import Failure, Queue, known_targets
-from norconex_py.store.reports import Group
 from norconex_py.store.runs import Run
 from norconex_py.traps.patterns import TRAP
 from norconex_py.traps.suggestions import Suggestion, suggest, uncovered
@@ -52,7 +52,7 @@ class Picture:
             return "stopping" if self.stopping else "running"
         if not self.runs:
             return "not run yet"
-        if (self.runs[0].summary or {}).get("ending") == "failed":
+        if (self.runs[0].summary or {}).get("ending") == Ending.FAILED:
             return "failed"
         return "finished" if self.status.phase is Phase.FINISHED else "stopped"
 
@@ -71,10 +71,6 @@ class Picture:
     @property
     def errors(self) -> int:
         return sum(self.status.states.get(state, 0) for state in ERRORS)
-
-    @property
-    def rejections(self) -> list[Group]:
-        return [each for each in self.status.groups if not State(each.state).good and each.state != State.QUEUED]
 
     @property
     def trap_hits(self) -> Counter[str]:
@@ -101,7 +97,7 @@ class Monitor:
             return Picture(Status(self.crawler_id), problem=str(error))
 
     def suggestions(self) -> list[Suggestion] | None:
-        """None while another request is looking for them, which in a large store takes a minute."""
+        """None while another request is looking for them, which in a large store takes seconds."""
 
         def work() -> list[Suggestion]:
             with self.workspace.open_store(read_only=True) as store:

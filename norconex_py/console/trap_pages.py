@@ -17,6 +17,7 @@ from norconex_py.model.diagnostics import UserError
 from norconex_py.model.secrets import mask_secrets
 from norconex_py.traps import reports
 from norconex_py.traps.collection import GlobalCrawlerTraps
+from norconex_py.traps.matcher import MOST_CUTOFFS
 from norconex_py.traps.reports import Condition
 from norconex_py.traps.resources import Kind, TrapResource
 from norconex_py.traps.storage import TrapError
@@ -79,7 +80,9 @@ class TrapPages:
         except TrapError as refusal:
             error = str(refusal)
         facts = {"rows": rows, "allowance": allowance, "url": url, "findings": findings, "error": error}
-        return render_template("traps.html", settings=str(traps.settings_path), **facts)
+        slow = [(monitor, each) for monitor in self._monitors.values() for each in monitor.picture().status.slow_traps]
+        settings = str(traps.settings_path)
+        return render_template("traps.html", settings=settings, slow=slow, most_cutoffs=MOST_CUTOFFS, **facts)
 
     def suggestions(self) -> str:
         found, problems, looking = [], [], False

@@ -7,29 +7,26 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
-from norconex_py.config.crawler import OrphansStrategy
+from norconex_py.engine.beginning import begin_or_resume, seed
 from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery import fingerprints
-from norconex_py.engine.delivery.outbox import Outbox, describe_targets
+from norconex_py.engine.delivery.outbox import Outbox
+from norconex_py.engine.delivery.targets import targets_of
 from norconex_py.engine.digesting.pool import WorkerPool, start_pool
 from norconex_py.engine.ending.settlement import Settlement, preview_upserts
 from norconex_py.engine.ending.sweep import Sweep
 from norconex_py.engine.lifecycle import explain_failure, start_components, start_the_rest
 from norconex_py.engine.loop import Inbox, Loop
-from norconex_py.engine.queueing.admission import RUN_LIMIT, Admission
-from norconex_py.engine.queueing.gate import local_time
-from norconex_py.engine.rounds import Rounds, release_all
+from norconex_py.engine.rounds import Rounds
 from norconex_py.engine.summary import Ending, Progress, Summary
 from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.plain import plain
 from norconex_py.model.slots import Committer, EventListener
 from norconex_py.model.tree import Node
-from norconex_py.model.verdict import State, Verdict
 from norconex_py.store import reports
 from norconex_py.store.crawl import CrawlStore, KnownPages
 from norconex_py.store.database import StoreError, StoreUnavailableError
@@ -42,8 +39,6 @@ log = logging.getLogger(__name__)
 SECONDS_TO_DELIVER = 1.2
 """What a stop leaves to the committers."""
 
-_SEEDS_A_TRANSACTION = 5000
-_START_SITES = "start sites"
 LAST_REQUEST = "last request"
 
 
@@ -139,7 +134,7 @@ class Crawler:
         workspace.temp_dir.mkdir(parents=True, exist_ok=True)
         stack.callback(workspace.empty_temp_dir)
         log.info("Work folder: %s", workspace.folder)
-        for target in describe_targets(self._committers, workspace.folder):
+        for target in targets_of(self._committers, workspace.folder):
             log.info("Output: %s", target)
         if not self._committers:
             log.warning("The config has no committer, so documents go nowhere.")
@@ -169,7 +164,7 @@ class Crawler:
         start_components([self.config.start_urls, *self._own_listeners], self.crawl, stack)
         self.crawl.announce("CRAWLER_INIT_END")
         self._run = self._begin(store)
-        self._seed(store, self._run)
+        self._has_start, self._queued_before = seed(store, self.crawl, self._run.id)
         return self._run
 
     def _start_loop(
@@ -189,55 +184,13 @@ class Crawler:
             self.crawl.announce("CRAWLER_RUN_END")
 
     def _begin(self, store: CrawlStore) -> Run:
-        recommit = self._options.recommit
         with store.db.transaction():
-            run = store.runs.latest()
-            if run and run.ended_at is None and not (recommit and self._needs_new_recommit(store, run)):
-                self.crawl.resumed = True
-                log.info("Resuming the run that began at %s.", local_time(run.started_at))
-            else:
-                store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, "the run gave way to a --recommit"))
-                store.urls.lift_dooms()
-                run = store.runs.begin(recommit=recommit)
-                if recommit:
-                    fingerprints.begin_recommit(store, run.started_at)
-            changed = fingerprints.changed_sections(store, self._fingerprints)
-            if not changed or (recommit and not self.crawl.resumed) or not store.pages.count_committed():
-                fingerprints.remember(store, self._fingerprints)
-            else:
-                self._summary.changed_sections = changed
-            # A process that was killed leaves no time, and may have sent a request an instant ago.
-            last = store.note(LAST_REQUEST)
-            ago = math.inf if last is None else max(time.time() - float(last), 0) if last else 0
-            self.crawl.frontier.continue_from(time.monotonic() - ago)
+            beginning = begin_or_resume(store, self._fingerprints, recommit=self._options.recommit)
+            self.crawl.frontier.continue_from(time.monotonic() - _seconds_since_last_request(store))
             store.set_note(LAST_REQUEST, "")
+        self.crawl.resumed, self._summary.changed_sections = beginning.resumed, beginning.changed_sections
         self.crawl.announce("CRAWLER_RUN_BEGIN")
-        return run
-
-    def _needs_new_recommit(self, store: CrawlStore, unfinished: Run) -> bool:
-        return not unfinished.recommit or bool(fingerprints.changed_sections(store, self._fingerprints))
-
-    def _seed(self, store: CrawlStore, run: Run) -> None:
-        """A resumed run reads its start URLs again, as it may have been cut off among them."""
-        sites = set(self._start_sitemaps)
-        self.crawl.start_sites = sites
-        admission = Admission(store, self.crawl, run.id, {}, wake=lambda _: None)
-        urls = self.config.start_urls.pages()
-        while not self.crawl.halting.is_set() and (batch := list(islice(urls, _SEEDS_A_TRANSACTION))):
-            with store.db.transaction():
-                for url, fields in batch:
-                    sites.update((site_of(url), site_of(admission.start_url(url, fields))))
-                admission.flush()
-        self._has_start = bool(sites)
-        sites.discard("")
-        if self.config.orphans_strategy is OrphansStrategy.WHEN_DUE:
-            # As in Nutch, seeds need be given only once. Their sites stay those that may be private or get a login.
-            sites.update((store.note(_START_SITES) or "").split())
-            with store.db.transaction():
-                store.set_note(_START_SITES, " ".join(sites))
-        if self.crawl.resumed and not self.config.rounds:
-            release_all(store, run.id)
-        self._queued_before = store.urls.count_queued() + (admission.queued if self.config.rounds else 0)
+        return beginning.run
 
     def _plan(self, store: CrawlStore) -> None:
         if policy := self.config.recrawlable_resolver:
@@ -314,3 +267,11 @@ class Crawler:
             store.runs.save_summary(run.id, plain(self._summary))
             ago = time.monotonic() - self.crawl.frontier.last_request
             store.set_note(LAST_REQUEST, str(max(time.time() - ago, 0)))
+
+
+def _seconds_since_last_request(store: CrawlStore) -> float:
+    noted = store.note(LAST_REQUEST)
+    if noted is None:
+        return math.inf
+    # A process that was killed leaves no time, and may have sent a request an instant ago.
+    return max(time.time() - float(noted), 0) if noted else 0

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from norconex_py.engine.delivery.outbox import Delivery
-from norconex_py.engine.ending.sweep import StartFailure
 from norconex_py.model.slots import SitemapReport
 from norconex_py.store.reports import Group
 
@@ -27,6 +26,11 @@ class Progress(NamedTuple):
 
     def plus(self, other: "Progress") -> "Progress":
         return Progress(*map(sum, zip(self, other, strict=True)))
+
+
+class StartFailure(NamedTuple):
+    url: str
+    reason: str
 
 
 @dataclass

@@ -12,6 +12,8 @@ from norconex_py.store.pages import Pages
 from norconex_py.store.runs import Runs, Sites
 from norconex_py.store.urls import Urls
 
+_BEGINS = "substr(name, 1, CAST(? AS INTEGER)) = ?"
+
 
 class CrawlStore:
     """Takes over the database, and closes it."""
@@ -36,6 +38,13 @@ class CrawlStore:
         self.db.execute(
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", (name, value)
         )
+
+    def notes(self, prefix: str) -> list[str]:
+        """The values of all whose names begin so."""
+        return [value for (value,) in self.db.query(f"SELECT value FROM meta WHERE {_BEGINS}", (len(prefix), prefix))]
+
+    def forget_notes(self, prefix: str) -> None:
+        self.db.execute(f"DELETE FROM meta WHERE {_BEGINS}", (len(prefix), prefix))
 
     def __enter__(self) -> Self:
         return self

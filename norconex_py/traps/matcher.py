@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -49,10 +49,10 @@ class TrapMatcher:
     def __bool__(self) -> bool:
         return bool(self.traps)
 
-    def first(self, url: str) -> Trap | None:
-        return next(self.all(url), None)
+    def first(self, url: str, on_cutoff: Callable[[Trap, str], None] | None = None) -> Trap | None:
+        return next(self.all(url, on_cutoff), None)
 
-    def all(self, url: str) -> Iterator[Trap]:
+    def all(self, url: str, on_cutoff: Callable[[Trap, str], None] | None = None) -> Iterator[Trap]:
         for number, spelling in self._candidates(url):
             trap = self.traps[number]
             if trap.domain and not f".{host_of(url).rstrip('.')}".endswith(f".{trap.domain}"):
@@ -63,6 +63,8 @@ class TrapMatcher:
                     yield trap
             except PatternTimeoutError:
                 self._cut_off(number, url)
+                if on_cutoff:
+                    on_cutoff(trap, url)
 
     def _candidates(self, url: str) -> list[tuple[int, str]]:
         """A pattern that spells out `é` would never meet one in a normalized URL, so it gets `%C3%A9` decoded."""

@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import NamedTuple
 
 from norconex_py.config.traps import DomainTraps
 from norconex_py.model.tree import Source
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.traps import shapes
 from norconex_py.traps.matcher import TrapMatcher
-from norconex_py.traps.patterns import TRAP, Trap
+from norconex_py.traps.patterns import Trap
+from norconex_py.traps.sample import Sample, Seen
 from norconex_py.traps.watch import TrapWatch
 
 MOST_SHAPES = 50_000
@@ -27,7 +27,6 @@ _COPIES_OF_EACH = 5
 _REPEATS = 4
 _MOST_SEGMENTS = 20
 _EXAMPLES = 3
-_ROWS = 5000
 _UNFINISHED = ("QUEUED", "DEFERRED", "TOO_DEEP")
 _NO_TEXT = hashlib.md5(usedforsecurity=False).hexdigest()
 
@@ -42,22 +41,13 @@ class Suggestion:
     indexed: int = 0
     """How many of those are committed documents."""
     examples: list[str] = field(default_factory=list)
+    estimated: bool = False
+    """The run is so large that the counts come from a sample."""
 
     @property
     def id(self) -> str:
         """Unlike a place in the list, it holds while the crawl goes on."""
         return hashlib.sha256(self.pattern.encode()).hexdigest()[:6]
-
-
-class _Seen(NamedTuple):
-    url: str
-    depth: int
-    referrer: str | None
-    state: str
-    checksum: str | None
-    original: str | None
-    """The page that it was rejected as a duplicate of."""
-    committed_at: float | None
 
 
 @dataclass(slots=True)
@@ -75,7 +65,7 @@ class _Shape:
     years: tuple[int, int] | None = None
     contents: list[int] = field(default_factory=list)
 
-    def add(self, seen: _Seen, year: int | None) -> None:
+    def add(self, seen: Seen, year: int | None) -> None:
         self.urls += 1
         self.shallowest, self.deepest = min(self.shallowest, seen.depth), max(self.deepest, seen.depth)
         self.unfinished |= seen.state in _UNFINISHED
@@ -112,25 +102,13 @@ class _Shape:
         return None
 
 
-def _seen(store: CrawlStore, run: int) -> Iterator[_Seen]:
-    """What the run let in, or found too deep."""
-    sql = f"""SELECT urls.id, url, depth, referrer, state, document_checksum,
-        CASE WHEN stage = 'deduplication' THEN target END, committed_at FROM urls LEFT JOIN pages ON pages.id = urls.id
-        WHERE urls.id > ? AND seen = ? AND parent IS NULL AND (run = seen OR state = 'TOO_DEEP')
-        AND COALESCE(stage, '') <> '{TRAP}' ORDER BY urls.id LIMIT {_ROWS}"""
-    after = 0
-    while rows := store.db.query(sql, (after, run)):
-        yield from (_Seen._make(row[1:]) for row in rows)
-        after = rows[-1][0]
-
-
 class _Survey:
     def __init__(self) -> None:
         self._shapes: dict[str, _Shape] = {}
         self._loops: dict[str, dict[str, int]] = {}
         """For each root, the segments that repeat, and how often at most."""
 
-    def add(self, seen: _Seen) -> None:
+    def add(self, seen: Seen) -> None:
         segment, repeats = shapes.most_repeated(seen.url)
         if repeats >= _REPEATS:
             loop = self._loops.setdefault(shapes.root_of(seen.url), {})
@@ -164,18 +142,28 @@ def suggest(store: CrawlStore) -> list[Suggestion]:
     run = store.runs.latest()
     if run is None:
         return []
-    survey = _Survey()
-    for seen in _seen(store, run.id):
+    sample, survey = Sample(store.db, run.id), _Survey()
+    for seen in sample:
         survey.add(seen)
     found = {suggestion.pattern: suggestion for suggestion in survey.suspects()}
-    matcher = TrapMatcher(Trap(pattern, Source("a suggestion")) for pattern in found)
-    for seen in _seen(store, run.id) if found else ():
-        for suggestion in (found[trap.pattern] for trap in matcher.all(seen.url)):
-            suggestion.matches += 1
-            suggestion.indexed += seen.committed_at is not None
-            suggestion.examples[_EXAMPLES - 1 :] = [seen.url]
+    if found:
+        _count_matches(found, sample)
     largest = sorted(found.values(), key=lambda suggestion: -suggestion.matches)
     return [suggestion for suggestion in largest[:MOST_SUGGESTIONS] if suggestion.matches]
+
+
+def _count_matches(by_pattern: dict[str, Suggestion], sample: Sample) -> None:
+    matcher = TrapMatcher(Trap(pattern, Source("a suggestion")) for pattern in by_pattern)
+    matches, indexed = dict.fromkeys(by_pattern, 0.0), dict.fromkeys(by_pattern, 0.0)
+    for seen in sample:
+        for trap in matcher.all(seen.url):
+            weight, suggestion = sample.weight(seen), by_pattern[trap.pattern]
+            matches[trap.pattern] += weight
+            indexed[trap.pattern] += weight if seen.committed_at is not None else 0
+            suggestion.examples[_EXAMPLES - 1 :] = [seen.url]
+    for pattern, suggestion in by_pattern.items():
+        suggestion.matches, suggestion.indexed = round(matches[pattern]), round(indexed[pattern])
+        suggestion.estimated = not sample.is_whole
 
 
 def uncovered(suggestions: list[Suggestion], own: Sequence[DomainTraps]) -> list[Suggestion]:

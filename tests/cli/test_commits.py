@@ -65,7 +65,7 @@ def test_a_failed_commit_is_listed_and_retried(tmp_path, site, run):
     site.hits.clear()
     retried = run("commits", "retry")
     assert (retried.returncode, site.hits) == (0, [])
-    assert "Picky: 1 upserts, 0 deletions; 0 waiting, 0 failed." in retried.stderr
+    assert "Picky: 1 document and 0 deletions\n" in retried.stderr
 
 
 def test_a_failed_commit_can_be_given_up(run):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.crawling import PATIENCE, Job, orphans
+from tests.support.crawling import PATIENCE, Job, orphans, sitemap
 from tests.support.site import Page, links, redirect
 
 RULES = """
@@ -157,3 +157,16 @@ def test_both_work_during_a_crawl(site, job):
             crawler.kill()
             go_on.set()
     assert "resumes at the next start" in job.main("status").out
+
+
+def test_the_sitemap_that_led_to_a_url_is_named(site, job):
+    site.pages |= {"/one.xml": sitemap(site, "/t", "/big.iso"), "/two.xml": sitemap(site, "/a")}
+    job.start = f"<sitemap>{site.url('/one.xml')}</sitemap>"
+    job.run()
+    listed = f"is listed in the sitemap {site.url('/one.xml')}."
+    assert job.explain("/t").notes == job.explain("/big.iso").notes == [f"It {listed}"]
+    assert job.explain("/deep").notes == [f"{site.url('/t')} {listed}"]
+    job.start += f"<sitemap>{site.url('/two.xml')}</sitemap>"
+    job.run()
+    both = f"{site.url('/one.xml')}, {site.url('/two.xml')}"
+    assert job.explain("/a").notes == [f"It is listed in one of 2 sitemaps: {both}."]

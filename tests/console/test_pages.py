@@ -187,13 +187,17 @@ def test_the_command_explains_why_it_cannot_start(installation, serve, tmp_path,
     assert re.search(r"(?s)at least 16 characters.*Cannot listen", capsys.readouterr().err)
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-def test_a_crawl_is_shown_and_measured(installation, serve, tmp_path, request, database):
-    store = ""
-    if database == "postgresql":
-        url = request.getfixturevalue("postgres_url")
-        source = f'<property name="jdbcUrl">jdbc:{url.replace("test@", "")}?user=test</property>'
-        store = f'<dataStoreEngine class="JdbcDataStoreEngine"><datasource>{source}</datasource></dataStoreEngine>'
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request):
+    """What a crawler's config says of it."""
+    if request.param == "sqlite":
+        return ""
+    url = request.getfixturevalue("postgres_url")
+    source = f'<property name="jdbcUrl">jdbc:{url.replace("test@", "")}?user=test</property>'
+    return f'<dataStoreEngine class="JdbcDataStoreEngine"><datasource>{source}</datasource></dataStoreEngine>'
+
+
+def test_a_crawl_is_shown_and_measured(installation, serve, tmp_path, store):
     installation.traps.accept(r'.*/print/\d"?')
     site = serve(
         {"/": links("/print/1", "/print/2", "/gone"), "/hook": Page("no room", 400, {"Content-Type": "text/plain"})}
@@ -218,6 +222,22 @@ def test_a_crawl_is_shown_and_measured(installation, serve, tmp_path, request, d
     assert any(line.endswith(r':1: .*/print/\\d\"?"} 2') for line in metrics)
     sample = r'norconex_\w+\{(\w+="([^"\\]|\\.)*",?)+\} [\d.]+|# (HELP|TYPE) .*'
     assert [line for line in metrics if not re.fullmatch(sample, line)] == []
+
+
+def test_a_pattern_that_was_cut_off_is_shown_until_the_next_run(installation, serve, tmp_path, store):
+    path = installation.write("t.txt", r".*(.+).*(.+).*(.+).*\3\2\1\1\1(?<!.)")
+    installation.configure(str(path))
+    long = "/" + "iVBORw0KGgo" * 100
+    site = serve({"/": links(long)})
+    job = Job(tmp_path, site, store)
+    job.run()
+    visitor = Visitor(job)
+    assert f"{path}:1: .*(.+)" in visitor.text("/traps", "slow")
+    assert "too slow" in visitor.text(CRAWL, "progress")
+    assert f"such as {site.url(long)}" in job.main("status").out
+    site.pages["/"] = "Home"
+    job.run()
+    assert "Too slow" not in visitor.text("/traps")
 
 
 def test_crawled_text_is_text_and_secrets_are_masked(installation, serve, tmp_path):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from norconex_py import Collector, ConfigError, Ending
+from norconex_py import Collector, ConfigError, Ending, api
+from norconex_py.config.loader import load_config
 from tests.support.crawling import Job
 from tests.support.nutch import NutchJob
 from tests.support.site import Page, links, redirect
@@ -89,3 +90,12 @@ def test_a_listener_that_raises_costs_no_page(serve, tmp_path, caplog):
     site = serve({"/": links("/a"), "/a": Page("a")})
     assert Job(tmp_path, site).run(on_event=lambda event: event.reference and 1 / 0).upserts == ["/", "/a"]
     assert caplog.text.count("ZeroDivisionError") == 1
+
+
+def test_a_stop_that_comes_while_the_config_is_read_holds_for_that_run_alone(serve, tmp_path, monkeypatch):
+    site = serve({"/": "Home"})
+    collector = Collector(Job(tmp_path, site).config)
+    with monkeypatch.context() as patch:
+        patch.setattr(api, "load_config", lambda *given, **options: collector.stop() or load_config(*given, **options))
+        assert (collector.run(processes=0)[0].ending, site.hits) == (Ending.STOPPED, [])
+    assert collector.run(processes=0)[0].ending is Ending.COMPLETED

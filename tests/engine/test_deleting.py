@@ -112,6 +112,35 @@ def test_the_listener_deletes_the_uncommitted_on_request_but_never_the_unchanged
     assert job.run().sent == ([], ["/b"])
 
 
+@pytest.mark.parametrize(("status_fields", "expected"), [("true", [["404"], ["Not Found"]]), ("false", [None, None])])
+def test_a_deletion_has_the_status_that_caused_it(site, tmp_path, status_fields, expected):
+    job = Job(tmp_path, site, orphans("DELETE") + f'<httpFetchers statusFields="{status_fields}"/>')
+    job.run()
+    site.pages |= {"/hub": links("/a"), "/a": Page(status=404)}
+    job.run()
+    statuses = {
+        each["reference"]: [each["metadata"].get(f"collector.http-status-{part}") for part in ("code", "reason")]
+        for each in job.operations()
+        if each["action"] == "delete"
+    }
+    assert statuses == {site.url("/a"): expected, site.url("/b"): [None, None]}
+
+
+def test_a_deletion_is_recalled_for_a_month_and_a_dead_link_is_not(site, tmp_path):
+    job = Job(tmp_path, site, orphans("DELETE"))
+    job.run()
+    site.pages |= {"/hub": links("/a", "/never"), "/a": Page(status=404)}
+    assert job.run().deletes == ["/a", "/b"]
+    job.run()
+    site.pages["/hub"] = "Empty"
+    job.run()
+    assert not job.explain("/never").seen
+    assert all(job.explain(path).notes[0].startswith("It was deleted from the index at") for path in ("/a", "/b"))
+    job.age(31 * 86_400)
+    job.run()
+    assert not any(job.explain(path).seen for path in ("/a", "/b"))
+
+
 def test_a_failure_of_our_own_deletes_nothing(site, tmp_path):
     job = Job(tmp_path, site, orphans("DELETE") + LISTENER.format(""))
     job.run()
@@ -266,7 +295,8 @@ class TestGuard:
         assert f"{site.url('/0')}\tthe server answered 404" in job.main("deletions list").out
         assert job.main("deletions release", "--site", "https://elsewhere.invalid").sent == NOTHING
         run = job.main("deletions release")
-        assert (run.deletes, run.code) == (paths, 0)
+        assert (run.deletes, run.code, run.out) == (paths, 0, "")
+        assert "4 deletions released" in run.err
         run = job.main()
         assert (run.sent, run.code) == (NOTHING, 0)
         site.pages = healthy

@@ -9,7 +9,7 @@ import pytest
 from norconex_py.committers.base import BatchCommitter, FieldMapping
 from norconex_py.committers.queue import OnCommitFailure, QueueSettings, SplitBatch
 from norconex_py.committers.simple import MemoryCommitter
-from norconex_py.engine.delivery.outbox import describe_targets, mark_committed
+from norconex_py.engine.delivery.targets import mark_committed, targets_of
 from norconex_py.model.commits import BatchRefusedError, TargetError, TargetUnavailableError
 from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import Committer
@@ -373,4 +373,5 @@ def test_listeners_hear_each_step(tmp_path):
 
 def test_targets_are_described_with_absolute_folders(tmp_path):
     committers = [Plain(), build('<committer class="XMLFileCommitter"/>', Committer)]
-    assert describe_targets(committers, tmp_path) == ["Plain", f"XMLFileCommitter to {tmp_path / 'committer' / '1'}"]
+    names = [str(target) for target in targets_of(committers, tmp_path)]
+    assert names == ["Plain", f"XMLFileCommitter to {tmp_path / 'committer' / '1'}"]

@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 from norconex_py.cli.main import main
 from norconex_py.engine.summary import Ending
 from norconex_py.java.regex import Pattern
-from norconex_py.traps import shapes
+from norconex_py.model.history import History
+from norconex_py.model.sighting import Origin, Sighting
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.sqlite import SqliteDatabase
+from norconex_py.traps import sample, shapes
+from norconex_py.traps.suggestions import suggest
 from tests.support.crawling import Job
 from tests.support.site import links
 from tests.support.traps import calendar, catalogue, manual, repeating_path, sessions, site_with
@@ -40,6 +46,26 @@ def test_traps_are_found_among_honest_pages_and_block_once_accepted(installation
     counts = {name: kept.count(name) for name in ("manual", "catalogue", "item", "shop", "calendar", "basket")}
     assert counts == {"manual": 300, "catalogue": 60, "item": 120, "shop": 2, "calendar": 0, "basket": 0}
     assert suggested(job, capsys) == {}
+
+
+def test_of_a_large_run_only_a_sample_is_read_and_it_shows_deep_and_broad_traps(tmp_path, monkeypatch):
+    def add(path, depth, referrer, text):
+        sighting = Sighting(f"http://a.org{path}", depth, Origin.LINK, f"http://a.org{referrer}")
+        id_ = store.urls.put(sighting, Verdict(State.NEW, "importer", ""), 1)
+        store.pages.save(id_, History(document_checksum=text, committed_at=1))
+
+    monkeypatch.setattr(sample, "MOST_URLS", 400)
+    with CrawlStore(SqliteDatabase(tmp_path / "store"), "store") as store, store.db.transaction():
+        store.runs.begin()
+        for number in range(2000):
+            add(f"/item/{number}", 1, "/", f"item {number}")
+            add(f"/basket?session={number}", 1, "/", "an empty basket")
+        for year in range(2100, 2130):
+            add(f"/calendar/{year}/01", year - 2098, f"/calendar/{year - 1}/01", str(year))
+        assert len(list(sample.Sample(store.db, 1))) == pytest.approx(400, rel=0.05)
+        found = {each.kind: (each.matches, each.indexed, each.estimated) for each in suggest(store)}
+    about = pytest.approx(2000, rel=0.05)
+    assert found == {"calendar": (30, 30, True), "same content": (about, about, True)}
 
 
 def days(hit):

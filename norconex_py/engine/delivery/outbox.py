@@ -11,19 +11,17 @@ from typing import NamedTuple
 
 from norconex_py.committers.parts import finish_marked
 from norconex_py.engine.delivery.courier import Courier
-from norconex_py.engine.delivery.targets import describe_targets, mark_committed, targets_of
+from norconex_py.engine.delivery.targets import register_targets, targets_of
 from norconex_py.model.commits import Parcel, TargetError
 from norconex_py.model.slots import Committer, Crawl
 from norconex_py.store.database import Database, StoreError
-from norconex_py.store.outbox import Action, KnownTarget, Queue, known_targets, register
-
-__all__ = ["Delivery", "Outbox", "describe_targets", "mark_committed"]
+from norconex_py.store.outbox import Action, KnownTarget, Queue, known_targets
 
 log = logging.getLogger(__name__)
 
 DISK_RESERVE = 256 * 1024 * 1024
 """With less free space than this, a target may be no more than one batch behind."""
-_SECONDS_TO_STOP = 5.0
+SECONDS_TO_STOP = 5.0
 _LEFT_THE_CONFIG = (
     'It is no longer in the config. Put it back, send its commits elsewhere with "commits retry --to NUMBER", '
     'or give them up with "commits drop".'
@@ -70,7 +68,7 @@ class Outbox:
     def start(self) -> None:
         """Check every target, then begin with what earlier runs left. Raises TargetError."""
         self._park_absent_targets()
-        ids, newcomers = register(self._db, {target.identity: str(target) for target in self._targets})
+        ids, newcomers = register_targets(self._db, self._targets)
         try:
             for target in self._targets:
                 if target.identity in newcomers:
@@ -84,7 +82,7 @@ class Outbox:
         except BaseException:
             for courier in self._couriers:
                 courier.finish(deadline=0)
-                courier.join(_SECONDS_TO_STOP)
+                courier.join(SECONDS_TO_STOP)
             self._couriers.clear()
             raise
         for courier in self._couriers:
@@ -143,7 +141,7 @@ class Outbox:
     def finish(self, within: float | None) -> list[Delivery]:
         """Deliver what is left, in so many seconds if that is given, and close the targets."""
         if within is None and not self._drain():
-            within = _SECONDS_TO_STOP
+            within = SECONDS_TO_STOP
         if within is not None:
             end = time.monotonic() + within
             for courier in self._couriers:

@@ -80,15 +80,15 @@ def _options(value: object) -> str:
     return "" if type(value).__repr__ is object.__repr__ else repr(value)
 
 
-def describe_targets(committers: Sequence[Committer], work_dir: Path) -> list[str]:
-    return [str(target) for target in targets_of(committers, work_dir)]
+def register_targets(db: Database, targets: Sequence[Target]) -> tuple[dict[str, int], list[str]]:
+    return register(db, {target.identity: str(target) for target in targets})
 
 
 def mark_committed(db: Database, committers: Sequence[Committer], work_dir: Path, references: Iterable[str]) -> None:
     """Note that every target already holds these documents, so that it gets their deletions."""
     rest = iter(references)
     with db.transaction():
-        ids, _ = register(db, {target.identity: str(target) for target in targets_of(committers, work_dir)})
+        ids, _ = register_targets(db, targets_of(committers, work_dir))
         while rows := dict.fromkeys(islice(rest, 10_000)):
             for target in ids.values():
                 Queue(db, target).record_upserts(rows)

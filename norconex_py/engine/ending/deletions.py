@@ -1,16 +1,17 @@
 """Deletions wait for the end of a run, where a guard can see how many there are."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from http.client import responses
 from itertools import islice
 
 from norconex_py.config.crawler import CrawlerConfig
+from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.digesting.fields import sighting_fields
-from norconex_py.engine.ending.sweep import WAS_DELETED
 from norconex_py.model.events import Event
 from norconex_py.model.history import History
-from norconex_py.model.slots import Crawl
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.urls import UrlRecord
@@ -41,17 +42,14 @@ def _size_before(store: CrawlStore, site: str, run: int) -> int:
     return int(store.db.query(sql, (site, run))[0][0])
 
 
-def carry_out(
-    store: CrawlStore, config: CrawlerConfig, crawl: Crawl, outbox: Outbox, run: int, held: Collection[str] = ()
-) -> int:
+def carry_out(store: CrawlStore, crawl: RunningCrawl, outbox: Outbox, run: int, held: Collection[str] = ()) -> int:
     """Hand the deletions of all sites but the `held` ones to the outbox, and return how many they were."""
     count = 0
     records = (record for record in doomed(store) if record.site not in held)
     while not crawl.stopping.is_set() and (batch := list(islice(records, _A_TRANSACTION))):
         with store.db.transaction():
             for record in batch:
-                fields = sighting_fields(record.sighting, config.field_names)
-                outbox.delete(record.url, fields, even_if_never_committed=record.forced)
+                outbox.delete(record.url, _fields(record, crawl.config, run), even_if_never_committed=record.forced)
                 _mark_deleted(store, record, run)
                 if crawl.listening:
                     crawl.emit(Event("DOCUMENT_COMMITTED_DELETE", crawl, record.url, reason=record.doom))
@@ -62,15 +60,25 @@ def carry_out(
     return count
 
 
+def _fields(record: UrlRecord, config: CrawlerConfig, run: int) -> dict[str, list[str]]:
+    fields = sighting_fields(record.sighting, config.field_names)
+    if config.http_fetchers.status_fields and record.status and record.run == run:
+        fields["collector.http-status-code"] = [str(record.status)]
+        # The server's own wording is not kept.
+        fields["collector.http-status-reason"] = [responses.get(record.status, "")]
+    return fields
+
+
 def _mark_deleted(store: CrawlStore, record: UrlRecord, run: int) -> None:
     before = store.pages.history(record.id) or History()
-    # With no checksums or dates, the page is fetched whole and committed again if it comes back.
-    store.pages.save(record.id, History(children=before.children, failures=before.failures))
+    # With no checksums or validators, it is fetched whole and committed again if it comes back. Its last change is
+    # that it left the index.
+    store.pages.save(record.id, History(changed_at=time.time(), children=before.children, failures=before.failures))
     verdict = record.verdict
     if record.parent or record.seen < run or verdict.state.good:
         verdict = Verdict(State.DELETED, "embedded documents" if record.parent else "orphans", record.doom or "")
     else:
-        verdict = verdict._replace(reason=verdict.reason + WAS_DELETED)
+        verdict = verdict._replace(reason=f"{verdict.reason}; it was deleted from the index")
     store.urls.decide(record.id, verdict, record.status, record.target)
     store.urls.note_seen(record.id, run)
     store.urls.doom(record.url, None)

@@ -6,7 +6,9 @@ from itertools import islice
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.ending import deletions
+from norconex_py.engine.ending.forgetting import forget_the_unseen
 from norconex_py.engine.ending.sweep import Sweep
+from norconex_py.engine.ending.troubles import Troubles
 from norconex_py.engine.queueing.admission import RUN_LIMIT
 from norconex_py.engine.summary import MOST_LISTED, Summary
 from norconex_py.model.verdict import State, Verdict
@@ -27,28 +29,48 @@ class Settlement:
         self._summary = summary
 
     def settle(self, why_incomplete: str | None, preview: Callable[[str, str], None] | None) -> None:
-        store, sweep, summary, config = self._store, self._sweep, self._summary, self._crawl.config
-        why_incomplete = why_incomplete or sweep.limit_met_before()
-        with store.db.transaction():
+        why_incomplete = why_incomplete or self._limit_met_before()
+        with self._store.db.transaction():
             if why_incomplete:
-                store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, f"the run ended first: {why_incomplete}"))
-            troubles = sweep.troubled_sites()
-            summary.spared_orphans = sweep.spare_orphans(None if why_incomplete else troubles)
-        listed = dict(islice(troubles.items(), MOST_LISTED))
+                self._store.urls.close_queue(
+                    Verdict(State.DEFERRED, RUN_LIMIT, f"the run ended first: {why_incomplete}")
+                )
+            troubles = self._sweep.troubles()
+            self._spare(troubles, incomplete=bool(why_incomplete))
+        self._report(troubles, why_incomplete)
+        self._delete(preview)
+        if not why_incomplete:
+            with self._store.db.transaction():
+                forget_the_unseen(self._store, self._run, but_on_sites=troubles.sites)
+
+    def _limit_met_before(self) -> str | None:
+        """A run that was cut off after its limit had closed the queue resumes with nothing queued, yet incomplete."""
+        closed = next(self._store.urls.scan("run = ? AND stage = ? AND rule IS NULL", (self._run, RUN_LIMIT)), None)
+        return closed.verdict.reason if closed else None
+
+    def _spare(self, troubles: Troubles, *, incomplete: bool) -> None:
+        reprieves = self._sweep.reprieves
+        reprieves.spare_orphans_of(troubles.sites)
+        if incomplete:
+            # A crawl in rounds may never have a complete run, and must still drop the pages that it finds gone.
+            reprieves.spare_all_orphans(but_those_found_gone=self._crawl.config.rounds is not None)
+            reprieves.spare_copies()
+        self._summary.spared_orphans = reprieves.count
+
+    def _report(self, troubles: Troubles, why_incomplete: str | None) -> None:
+        summary, listed = self._summary, dict(islice(troubles.sites.items(), MOST_LISTED))
         summary.troubled_sites = {EVERY_SITE: why_incomplete, **listed} if why_incomplete else listed
-        summary.start_failures = list(islice(sweep.start_failures(), MOST_LISTED))
-        sitemaps = (report for site in store.sites.noteworthy(self._run) for report in site.sitemaps or ())
+        summary.start_failures = troubles.start_failures
+        sitemaps = (report for site in self._store.sites.noteworthy(self._run) for report in site.sitemaps or ())
         summary.sitemaps = list(islice(sitemaps, MOST_LISTED))
-        summary.held_deletions = deletions.held_by_guard(store, config, self._run)
+
+    def _delete(self, preview: Callable[[str, str], None] | None) -> None:
+        store, config = self._store, self._crawl.config
+        held = self._summary.held_deletions = deletions.held_by_guard(store, config, self._run)
         if preview:
             for record in deletions.doomed(store):
-                preview("hold" if record.site in summary.held_deletions else "delete", record.url)
-        summary.deleted = deletions.carry_out(
-            store, config, self._crawl, self._outbox, self._run, summary.held_deletions
-        )
-        if not why_incomplete:
-            with store.db.transaction():
-                sweep.forget_the_unseen(troubles)
+                preview("hold" if record.site in held else "delete", record.url)
+        self._summary.deleted = deletions.carry_out(store, self._crawl, self._outbox, self._run, held)
 
 
 def preview_upserts(store: CrawlStore, since: float, show: Callable[[str, str], None]) -> None:

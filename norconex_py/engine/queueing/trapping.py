@@ -1,10 +1,12 @@
 """Crawler traps in a run: they judge each URL as it leaves the store, and a change of the lists reaches the queue."""
 
 import logging
+from functools import partial
 
 from norconex_py.engine.queueing.admission import Admission
 from norconex_py.model.verdict import Verdict
 from norconex_py.store.crawl import CrawlStore
+from norconex_py.traps.cutoffs import note_cutoff
 from norconex_py.traps.matcher import TrapMatcher
 from norconex_py.traps.patterns import TRAP
 from norconex_py.traps.watch import TrapWatch
@@ -21,13 +23,14 @@ class Trapping:
         self._run = run
         self._admission = admission
         self._matcher = TrapMatcher()
+        self._note_cutoff = partial(note_cutoff, store)
         self._may_hold_freed = resumed
 
     def __bool__(self) -> bool:
         return bool(self._matcher)
 
     def refusal(self, url: str) -> Verdict | None:
-        trap = self._matcher.first(url) if self._matcher.traps else None
+        trap = self._matcher.first(url, self._note_cutoff) if self._matcher.traps else None
         return trap and trap.verdict
 
     def catch_up(self) -> bool:

@@ -12,7 +12,7 @@ from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery.fingerprints import crawler_element, is_owed, last_recommit
 from norconex_py.engine.lifecycle import start_components
-from norconex_py.engine.queueing.gate import ROBOTS_TXT, next_visit, rescreen
+from norconex_py.engine.queueing.gate import ROBOTS_TXT, local_time, next_visit, rescreen
 from norconex_py.engine.queueing.screening import Candidate, Screen
 from norconex_py.engine.recorder import is_doomed
 from norconex_py.engine.workspace import Workspace
@@ -31,6 +31,7 @@ from norconex_py.urls.address import site_of
 _NO_CAUSE_FOR_DELETION = (State.QUEUED, State.DEFERRED, State.FAILED)
 _LONGEST_PATH = 200
 _MOST_START_SITES = 1000
+_MOST_SITEMAPS = 5
 
 
 class Step(NamedTuple):
@@ -68,12 +69,8 @@ class Explanation:
     notes: list[str] = field(default_factory=list)
 
     def take(self, verdict: Verdict) -> None:
-        self.state, self.stage, self.reason, self.rule = (
-            verdict.state.value,
-            verdict.stage,
-            verdict.reason,
-            verdict.rule,
-        )
+        self.state, self.stage = verdict.state.value, verdict.stage
+        self.reason, self.rule = verdict.reason, verdict.rule
 
 
 def explain(workspace: Workspace, url: str, *, ask_robots: bool = False) -> Explanation:
@@ -118,7 +115,9 @@ def _seen(store: CrawlStore, config: CrawlerConfig, screen: Screen, record: UrlR
     run = store.runs.latest()
     answer = Explanation(config.id, record.url, True, status=record.status, target=record.target)
     answer.take(record.verdict)
-    answer.depth, answer.decided_at, answer.path = record.sighting.depth, record.decided_at, _path_to(store, record)
+    path = _path_to(store, record)
+    answer.depth, answer.decided_at = record.sighting.depth, record.decided_at
+    answer.path = [Step(each.sighting.origin.value, each.url) for each in path]
     answer.in_latest_run = run is not None and (record.seen == run.id or record.parent is not None)
     if history := store.pages.history(record.id):
         answer.indexed = history.committed_at is not None
@@ -126,12 +125,17 @@ def _seen(store: CrawlStore, config: CrawlerConfig, screen: Screen, record: UrlR
         answer.committed_at = history.committed_at
         if history.children:
             answer.notes.append(f"{history.children:,} documents that were split off it are committed.")
+        elif history.changed_at and not history.indexed:
+            answer.notes.append(f"It was deleted from the index at {local_time(history.changed_at)}.")
         if record.parent is None:
             unlinked = not answer.in_latest_run and run is not None and run.ended_at is not None
             answer.next_visit = _due(store, config, record, history, unlinked=unlinked)
         state = record.verdict.state
         if history.indexed and history.failures and not (record.doom or state.good or state in _NO_CAUSE_FOR_DELETION):
             answer.notes.append(_why_kept(config, record, history))
+    listed = record if record.sighting.sitemap_site else path[0]
+    if sitemaps := _sitemaps_listing(store, listed):
+        answer.notes.append(f"{'It' if listed is record else listed.url} is listed in {sitemaps}.")
     if record.parent is None and (change := _by_todays_config(screen, record)):
         answer.notes.append(change)
     if record.doom and (answer.indexed or record.forced):
@@ -176,17 +180,29 @@ def _by_todays_config(screen: Screen, record: UrlRecord) -> str | None:
     return None
 
 
-def _path_to(store: CrawlStore, record: UrlRecord) -> list[Step]:
-    path: list[Step] = []
+def _path_to(store: CrawlStore, record: UrlRecord) -> list[UrlRecord]:
+    path: list[UrlRecord] = []
     current: UrlRecord | None = record
     while current and len(path) < _LONGEST_PATH:
+        path.append(current)
         sighting = current.sighting
-        path.append(Step(sighting.origin.value, sighting.url))
         source = sighting.trail[-1] if sighting.trail else sighting.referrer
         if source is None or any(step.url == source for step in path):
             break
         current = store.urls.get(source)
     return path[::-1]
+
+
+def _sitemaps_listing(store: CrawlStore, record: UrlRecord) -> str | None:
+    """The store knows whose sitemaps listed a URL, and which of that site's files gave any."""
+    site = record.sighting.sitemap_site
+    # A URL that was refused has no run, and one that was not met again keeps an earlier run's sighting.
+    reports = store.sites.get(site, record.run or record.seen).sitemaps if site else None
+    files = [report.location for report in reports or () if report.accepted]
+    if len(files) < 2:
+        return f"the sitemap {files[0]}" if files else None
+    named = ", ".join(files[:_MOST_SITEMAPS]) + (", ..." if len(files) > _MOST_SITEMAPS else "")
+    return f"one of {len(files):,} sitemaps: {named}"
 
 
 def _never_seen(store: CrawlStore | None, config: CrawlerConfig, screen: Screen, candidate: Candidate) -> Explanation:

@@ -8,8 +8,10 @@ from typing import Any
 from norconex_py.engine.ending import deletions
 from norconex_py.engine.summary import Ending
 from norconex_py.engine.workspace import Workspace
+from norconex_py.model.verdict import State
 from norconex_py.store import reports
 from norconex_py.store.outbox import pending_count
+from norconex_py.traps.cutoffs import SlowTrap, slow_traps
 
 MOST_SITES = 100
 
@@ -39,6 +41,11 @@ class Status:
     states: dict[str, int] = field(default_factory=dict)
     groups: list[reports.Group] = field(default_factory=list)
     sites: list[reports.SiteCount] = field(default_factory=list)
+    slow_traps: list[SlowTrap] = field(default_factory=list)
+
+    @property
+    def rejections(self) -> list[reports.Group]:
+        return [each for each in self.groups if not State(each.state).good and each.state != State.QUEUED]
 
 
 def _problems(summary: dict[str, Any]) -> list[str]:
@@ -64,6 +71,7 @@ def status(workspace: Workspace) -> Status:
             answer.pending_deletions = sum(1 for _ in deletions.doomed(store))
             answer.groups = reports.groups(store.db, run.id)
             answer.sites = reports.sites(store.db, run.id, MOST_SITES)
+            answer.slow_traps = slow_traps(store)
     states: Counter[str] = Counter()
     for group in answer.groups:
         states[group.state] += group.urls

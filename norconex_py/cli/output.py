@@ -1,0 +1,47 @@
+"""Printing what may hold crawled text or secrets."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from norconex_py.model.plain import plain
+from norconex_py.model.printable import printable
+from norconex_py.model.secrets import mask_secrets
+
+T = TypeVar("T")
+
+
+def say(*columns: str, aside: bool = False) -> None:
+    """One line, with tabs between its columns. `aside` is for standard error, as a committer may own the output."""
+    line = "\t".join(column.replace("\t", " ") for column in columns)
+    print(printable(mask_secrets(line)), file=sys.stderr if aside else sys.stdout)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(masked(plain(value)), indent=2))
+
+
+def say_answers(answers: Sequence[T], lines_of: Callable[[T], Iterable[str]], *, as_json: bool) -> None:
+    """A paragraph for each, or one JSON list."""
+    if as_json:
+        say_json(list(answers))
+        return
+    for number, answer in enumerate(answers):
+        if number:
+            print()
+        for line in lines_of(answer):
+            say(line)
+
+
+def masked(value: Any) -> Any:
+    """Before it becomes JSON, whose escapes would hide a secret from the mask."""
+    if isinstance(value, dict):
+        return {masked(name): masked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(masked, value))
+    return mask_secrets(value) if isinstance(value, str) else value
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,68 @@
+"""What the commands that crawl have in common: their options, logs, signals and report."""
+
+import argparse
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from norconex_py.cli import report
+from norconex_py.cli.logs import add_log_arguments, log_to_file
+from norconex_py.cli.options import add_settings_argument, log_problems
+from norconex_py.cli.progress import progress_display
+from norconex_py.config.loader import LoadedConfig
+from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
+from norconex_py.engine.memory import tune_memory
+from norconex_py.model.files import safe_name
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of 0 or more')
+    return int(text)
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """What every command that crawls takes."""
+    parser.add_argument("--processes", type=_count, metavar="N", help="worker processes; 0 for threads only")
+    add_settings_argument(parser)
+    add_log_arguments(parser)
+
+
+def open_logs(loaded: LoadedConfig, args: argparse.Namespace) -> None:
+    collector = loaded.collector
+    if collector.logs_dir and not args.log_file and not getattr(args, "dry_run", False):
+        log_to_file(collector.logs_dir / f"{safe_name(collector.id)}.log", args)
+    log_problems(loaded)
+
+
+@contextmanager
+def stop_on_signals(stop: Callable[[str], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+
+    def handle(number: int, _frame: object) -> None:
+        stop(f"it got {signal.Signals(number).name}")
+
+    before = {name: signal.signal(getattr(signal, name), handle) for name in names}
+    try:
+        yield
+    finally:
+        for name, handler in before.items():
+            signal.signal(getattr(signal, name), handler)
+
+
+def run_and_report(
+    collector: Collector, args: argparse.Namespace, *, dry_run: bool = False, resumable: bool = True
+) -> int:
+    as_json = args.log_format == "json"
+    tune_memory()
+    live = sys.stderr.isatty() and not as_json
+    with stop_on_signals(collector.stop), progress_display(collector.crawlers, live=live) as tick:
+        summaries = collector.run(tick, SECONDS_TO_EXIT)
+    for summary in summaries:
+        report.show(summary, as_json=as_json, dry_run=dry_run, resumable=resumable and not dry_run)
+    return report.exit_code(summaries)

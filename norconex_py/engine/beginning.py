@@ -1,0 +1,84 @@
+"""How a start begins: which run it belongs to, and what it queues first."""
+
+import logging
+from itertools import islice
+from typing import NamedTuple
+
+from norconex_py.config.crawler import OrphansStrategy
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.delivery import fingerprints
+from norconex_py.engine.queueing.admission import RUN_LIMIT, Admission
+from norconex_py.engine.queueing.gate import local_time
+from norconex_py.engine.rounds import release_all
+from norconex_py.model.verdict import State, Verdict
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.runs import Run
+from norconex_py.traps.cutoffs import forget_cutoffs
+from norconex_py.urls.address import site_of
+
+log = logging.getLogger(__name__)
+
+_SEEDS_A_TRANSACTION = 5000
+_START_SITES = "start sites"
+
+
+class Beginning(NamedTuple):
+    run: Run
+    resumed: bool
+    changed_sections: list[str]
+    """Parts of the config that differ from when the unchanged documents were committed."""
+
+
+class Seeding(NamedTuple):
+    has_start: bool
+    """Whether the config gave any start URL or sitemap."""
+    queued: int
+    """With what a resumed run had left."""
+
+
+def begin_or_resume(store: CrawlStore, sections: dict[str, str], *, recommit: bool) -> Beginning:
+    """`sections` are the config's fingerprints. Call it in a transaction."""
+    run, changed = store.runs.latest(), fingerprints.changed_sections(store, sections)
+    # An unfinished run gives way to a recommit, unless it is one itself, of this very config.
+    if run and run.ended_at is None and (not recommit or (run.recommit and not changed)):
+        resumed = True
+        log.info("Resuming the run that began at %s.", local_time(run.started_at))
+    else:
+        resumed, run = False, _new_run(store, recommit=recommit)
+    if not changed or recommit or not store.pages.count_committed():
+        fingerprints.remember(store, sections)
+        changed = []
+    return Beginning(run, resumed, changed)
+
+
+def _new_run(store: CrawlStore, *, recommit: bool) -> Run:
+    store.urls.close_queue(Verdict(State.DEFERRED, RUN_LIMIT, "the run gave way to a --recommit"))
+    store.urls.lift_dooms()
+    forget_cutoffs(store)
+    run = store.runs.begin(recommit=recommit)
+    if recommit:
+        fingerprints.begin_recommit(store, run.started_at)
+    return run
+
+
+def seed(store: CrawlStore, crawl: RunningCrawl, run: int) -> Seeding:
+    """A resumed run reads its start URLs again, as it may have been cut off among them."""
+    config = crawl.config
+    crawl.start_sites = sites = set(map(site_of, filter(None, config.start_urls.sitemaps)))
+    admission = Admission(store, crawl, run, {}, wake=lambda _: None)
+    urls = config.start_urls.pages()
+    while not crawl.halting.is_set() and (batch := list(islice(urls, _SEEDS_A_TRANSACTION))):
+        with store.db.transaction():
+            for url, fields in batch:
+                sites.update((site_of(url), site_of(admission.start_url(url, fields))))
+            admission.flush()
+    has_start = bool(sites)
+    sites.discard("")
+    if config.orphans_strategy is OrphansStrategy.WHEN_DUE:
+        # As in Nutch, seeds need be given only once. Their sites stay those that may be private or get a login.
+        sites.update((store.note(_START_SITES) or "").split())
+        with store.db.transaction():
+            store.set_note(_START_SITES, " ".join(sites))
+    if crawl.resumed and not config.rounds:
+        release_all(store, run)
+    return Seeding(has_start, store.urls.count_queued() + (admission.queued if config.rounds else 0))

@@ -1,0 +1,69 @@
+"""The URLs of a run in which traps are looked for: all of them, or of a large run a bounded number.
+
+A trap that leads on and on ends up among the deepest URLs, however few it has, so those are all taken. Of the other
+levels an even share is, which shows the traps that are broad.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from norconex_py.store.database import Database
+from norconex_py.traps.patterns import TRAP
+
+MOST_URLS = 100_000
+
+_ROWS = 5000
+_LET_IN_OR_TOO_DEEP = (
+    f"seen = ? AND parent IS NULL AND (run = seen OR state = 'TOO_DEEP') AND COALESCE(stage, '') <> '{TRAP}'"
+)
+# Every nth id could be the same link of each page. Multiples of the golden ratio have no such period.
+_LOTS = 65536
+_LOT = f"urls.id * 40503 % {_LOTS}"
+
+
+class Seen(NamedTuple):
+    url: str
+    depth: int
+    referrer: str | None
+    state: str
+    checksum: str | None
+    original: str | None
+    """The page that it was rejected as a duplicate of."""
+    committed_at: float | None
+
+
+class Sample:
+    """It can be read more than once."""
+
+    def __init__(self, db: Database, run: int) -> None:
+        self._db = db
+        self._run = run
+        self._whole_from_depth = 0
+        self._winning_lots = _LOTS
+        sql = f"SELECT depth, COUNT(*) FROM urls WHERE {_LET_IN_OR_TOO_DEEP} GROUP BY depth ORDER BY depth DESC"
+        levels = db.query(sql, (run,))
+        total, deepest = sum(count for _, count in levels), 0
+        for depth, count in levels if total > MOST_URLS else ():
+            if deepest + count > MOST_URLS // 2:
+                self._whole_from_depth = depth + 1
+                self._winning_lots = max(_LOTS * (MOST_URLS - deepest) // (total - deepest), 1)
+                break
+            deepest += count
+
+    @property
+    def is_whole(self) -> bool:
+        return self._winning_lots == _LOTS
+
+    def weight(self, seen: Seen) -> float:
+        """How many of the run's URLs this one stands for."""
+        return 1 if seen.depth >= self._whole_from_depth else _LOTS / self._winning_lots
+
+    def __iter__(self) -> Iterator[Seen]:
+        sql = f"""SELECT urls.id, url, depth, referrer, state, document_checksum,
+            CASE WHEN stage = 'deduplication' THEN target END, committed_at
+            FROM urls LEFT JOIN pages ON pages.id = urls.id
+            WHERE urls.id > ? AND {_LET_IN_OR_TOO_DEEP} AND (depth >= ? OR {_LOT} < ?) ORDER BY urls.id LIMIT {_ROWS}"""
+        after = 0
+        while rows := self._db.query(sql, (after, self._run, self._whole_from_depth, self._winning_lots)):
+            yield from (Seen._make(row[1:]) for row in rows)
+            after = rows[-1][0]

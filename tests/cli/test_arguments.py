@@ -1,0 +1,16 @@
+import json
+
+from tests.support.crawling import Job
+
+
+def test_an_option_may_stand_between_the_config_and_what_follows_it(tmp_path):
+    job, page = Job(tmp_path, "http://127.0.0.1"), tmp_path / "page.html"
+    page.write_text("<p>Words</p>")
+    assert json.loads(job.main("import", "--json", str(page)).out)[0]["content"].strip() == "Words"
+    assert "2 of 2 configs passed" in job.main("configcheck", "--strict", str(job.config)).out
+
+
+def test_a_second_config_is_not_passed_over(tmp_path):
+    run = Job(tmp_path, "http://127.0.0.1").main("status", "-c", "other.xml")
+    assert run.code == 2
+    assert "Name one config, and not both other.xml and" in run.err
