@@ -69,8 +69,8 @@ def run(args: argparse.Namespace) -> int:
         # As with diff, 1 means that the two differ and 2 that they could not be compared.
         raise UsageError(str(error)) from error
     if args.format == "text":
-        if different > args.limit:
-            print(f"... and {different - max(args.limit, 0):,} more; --limit shows them.")
+        if (unshown := different - max(args.limit, 0)) > 0:
+            print(f"... and {unshown:,} more; --limit shows them.")
         print(f"{different:,} of {comparison.documents:,} documents differ.")
         for cause, count in causes.most_common():
             print(f"{count:>9,}  {printable(cause)}")

@@ -33,7 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _paths(text: str) -> list[Path]:
-    return [Path(text)] if Path(text).is_file() else [Path(name.strip()) for name in text.split(",") if name.strip()]
+    if Path(text).is_file():
+        return [Path(text)]
+    if paths := [Path(name.strip()) for name in text.split(",") if name.strip()]:
+        return paths
+    raise argparse.ArgumentTypeError("it names no file")
 
 
 def run(args: argparse.Namespace) -> int:

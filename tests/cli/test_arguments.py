@@ -14,3 +14,8 @@ def test_a_second_config_is_not_passed_over(tmp_path):
     run = Job(tmp_path, "http://127.0.0.1").main("status", "-c", "other.xml")
     assert run.code == 2
     assert "Name one config, and not both other.xml and" in run.err
+
+
+def test_an_import_needs_a_file(tmp_path):
+    run = Job(tmp_path, "http://127.0.0.1").main("storeimport", "-f", "")
+    assert (run.code, "it names no file" in run.err) == (2, True)

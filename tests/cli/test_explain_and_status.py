@@ -170,3 +170,8 @@ def test_the_sitemap_that_led_to_a_url_is_named(site, job):
     job.run()
     both = f"{site.url('/one.xml')}, {site.url('/two.xml')}"
     assert job.explain("/a").notes == [f"It is listed in one of 2 sitemaps: {both}."]
+
+
+def test_a_url_typed_in_another_encoding_is_explained(job):
+    job.run()
+    assert not explained(job, "/caf\udce9")["seen"]

@@ -76,11 +76,12 @@ class Explanation:
 def explain(workspace: Workspace, url: str, *, ask_robots: bool = False) -> Explanation:
     """Reads the store, even during a crawl. The only request that it may send is for robots.txt."""
     config = workspace.crawler
+    url = url.strip().encode(errors="replace").decode()  # A command line may hold bytes that are no text.
     screen = Screen(config, config.start_urls.scope)
-    candidate = screen.url(url.strip())
+    candidate = screen.url(url)
     with ExitStack() as stack:
         store = stack.enter_context(workspace.open_store(read_only=True)) if workspace.has_store else None
-        record = store and (store.urls.get(candidate.url) or store.urls.get(url.strip()))
+        record = store and (store.urls.get(candidate.url) or store.urls.get(url))
         if store and record:
             return _seen(store, config, screen, record)
         answer = _never_seen(store, config, screen, candidate)
