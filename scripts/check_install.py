@@ -38,7 +38,7 @@ def check_extra(program: Path, config: Path) -> None:
         '<committers><committer class="WARCCommitter"/></committers></crawler></crawlers></httpcollector>'
     )
     refusal = subprocess.run([program, "configcheck", warc], capture_output=True, encoding="utf-8")
-    if not (remedy := re.search(r"Run: (.+)", refusal.stdout + refusal.stderr)):
+    if not (remedy := re.search(r"Run: (?:& )?(.+)", refusal.stdout + refusal.stderr)):
         sys.exit("configcheck gives no command for a missing extra.")
     subprocess.run(f"{remedy[1]} --quiet --disable-pip-version-check", shell=True, check=True)
     subprocess.run([program, "configcheck", warc], check=True)

@@ -1,5 +1,6 @@
 """Commands that we print for the user to paste."""
 
+import os
 import re
 import shlex
 import sys
@@ -10,9 +11,9 @@ def command_line(program: str, *arguments: str) -> str:
 
 
 def windows_line(program: str, *arguments: str) -> str:
-    """For both cmd and PowerShell. To PowerShell, a line that begins with a quote is a string and no command."""
-    drive, slash, path = program.partition("\\")
-    return " ".join([drive + slash + _quoted(path) if path else program, *map(_quoted, arguments)])
+    """To PowerShell, a line that begins with a quote is no command without `&`. Only cmd sets PROMPT."""
+    line = " ".join(map(_quoted, (program, *arguments)))
+    return f"& {line}" if line.startswith('"') and "PROMPT" not in os.environ else line
 
 
 def _quoted(word: str) -> str:

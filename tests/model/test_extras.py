@@ -45,7 +45,10 @@ def test_an_environment_without_pip_gets_uvs_command(monkeypatch):
     assert shlex.split(install_command("sql")) == ["uv", "pip", "install", "--python", sys.executable, *EXTRAS["sql"]]
 
 
-def test_a_windows_command_suits_both_shells():
-    line = windows_line(r"C:\Program Files\Python\python.exe", "-m", "pip", "install", "warcio>=1.7")
-    assert line == r'C:\"Program Files\Python\python.exe" -m pip install "warcio>=1.7"'
+def test_a_windows_command_suits_the_shell(monkeypatch):
+    words = (r"C:\Program Files\python.exe", "-m", "pip", "install", "warcio>=1.7")
+    monkeypatch.setenv("PROMPT", "$P$G")
+    assert windows_line(*words) == r'"C:\Program Files\python.exe" -m pip install "warcio>=1.7"'
+    monkeypatch.delenv("PROMPT")
+    assert windows_line(*words) == r'& "C:\Program Files\python.exe" -m pip install "warcio>=1.7"'
     assert windows_line(r"C:\py\python.exe", r"C:\a b\c.xml") == r'C:\py\python.exe "C:\a b\c.xml"'
