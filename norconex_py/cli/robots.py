@@ -7,7 +7,7 @@ from pathlib import Path
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError
-from norconex_py.config.dialects.rules import read_flag
+from norconex_py.config.values import read_flag
 from norconex_py.model.diagnostics import UserError, did_you_mean
 from norconex_py.model.files import read_bytes, read_text
 from norconex_py.politeness.robots import StandardRobotsTxtProvider

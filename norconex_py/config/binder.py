@@ -112,7 +112,7 @@ class Binder:
             return None
 
     def _translate(self, node: Node, found: Resolved) -> type:
-        node.attrs = {"class": found.found_as} | _without(node.attrs, "class")
+        node.attrs = {"class": ""} | node.attrs | {"class": found.found_as}  # It is written first.
         self._apply(found.rules, node)
         if node.attrs.get("class", found.name) not in (found.found_as, found.name):
             # The rule chose among several stand-ins.
@@ -227,10 +227,6 @@ class Binder:
             where = f'"{attribute}" on <{node.tag}>' if attribute else f"<{node.tag}>"
             self.problems.error(f"{where}: {error}", node.source)
             return FAILED
-
-
-def _without(attrs: dict[str, str], name: str) -> dict[str, str]:
-    return {key: value for key, value in attrs.items() if key != name}
 
 
 def _noun(option: Option) -> str:

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from norconex_py.config.templating import Generation, fragment_path
+from norconex_py.config.dialects.rules import Generation
+from norconex_py.config.templating import fragment_path
 from norconex_py.config.variables import read_variables
 from norconex_py.config.xmltree import read_xml_text
 from norconex_py.model.diagnostics import ConfigError

@@ -20,7 +20,7 @@ from norconex_py.config.registry import Registry
 from norconex_py.config.validation import USUAL, Scrutiny, violations
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
-from norconex_py.model.tree import Node, Source
+from norconex_py.model.tree import Node, Source, file_and_line
 
 if TYPE_CHECKING:
     from norconex_py.config.crawler import CollectorConfig
@@ -226,8 +226,5 @@ def _in_a_collector(importer: Node) -> Node:
 
 def _in_order(problems: Iterable[Problem]) -> list[Problem]:
     """By file and line, with the secrets masked that a message may quote."""
-
-    def place(problem: Problem) -> tuple[str, int]:
-        return (problem.source.file, problem.source.line or 0) if problem.source else ("", 0)
-
-    return [replace(problem, message=masked_message(problem.message)) for problem in sorted(problems, key=place)]
+    ordered = sorted(problems, key=lambda problem: file_and_line(problem.source))
+    return [replace(problem, message=masked_message(problem.message)) for problem in ordered]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from norconex_py.model.secrets import MASK, mask_secrets
+from norconex_py.model.secrets import MASK, SHORTEST_SOUGHT, mask_secrets
 from norconex_py.model.tree import Node
 
 _WORD = r"pass(?:word|wd|phrase)|pwd|secret|token|authorization|cookie|(?:api|access|secret|private)[-_.]?key"
@@ -12,8 +12,6 @@ _SECRET_VARIABLE = re.compile(rf"{_WORD}|credential|(?:pass|key|auth)$", re.IGNO
 _SECRET_IN_URL = re.compile(
     rf"(://[^\s/:@]{{0,200}}:)[^\s/]{{1,500}}(?=@)|([?&;][\w.-]{{0,40}}?(?:{_WORD})=)[^\s&;\"]+", re.IGNORECASE
 )
-# A shorter secret is masked where it stands, but not inside other text.
-_SHORTEST_SOUGHT = 4
 
 
 def is_secret_name(name: str) -> bool:
@@ -40,16 +38,16 @@ def masked_tree(tree: Node, declared: Iterable[tuple[Node, str | None]], from_en
     header), passwords in URLs, and the values of environment variables that are named like one.
     """
     places = {(id(node), attribute) for node, attribute in declared}
-    found = {value.strip() for name, value in from_environment.items() if _SECRET_VARIABLE.search(name)}
+    found = {value.strip() for name, value in from_environment.items() if is_secret_variable(name)}
     exact = set(found)
     for node in tree.walk():
-        holds_one = any(_SECRET_NAME.search(name) for name in (node.tag, node.attrs.get("name", "")))
+        holds_one = is_secret_name(node.tag) or is_secret_name(node.attrs.get("name", ""))
         for attribute, value in ((None, node.text), *node.attrs.items()):
-            by_name = holds_one if attribute in (None, "value") else _SECRET_NAME.search(attribute or "")
+            by_name = holds_one if attribute in (None, "value") else is_secret_name(attribute or "")
             if value and (by_name or (id(node), attribute) in places):
                 places.add((id(node), attribute))
                 found.add(value)
-    sought = sorted((value for value in found if len(value) >= _SHORTEST_SOUGHT), key=len, reverse=True)
+    sought = sorted((value for value in found if len(value) >= SHORTEST_SOUGHT), key=len, reverse=True)
 
     def hide(node: Node, attribute: str | None, text: str) -> str:
         if not text or attribute in ("class", "name"):

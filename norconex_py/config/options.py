@@ -58,6 +58,11 @@ class Option:
         return None if default is None else type(default)
 
 
+def camel_case(field_name: str) -> str:
+    first, *others = field_name.strip("_").split("_")
+    return first + "".join(map(str.capitalize, others))
+
+
 def is_slot(kind: Any) -> bool:
     return bool(getattr(kind, "_is_protocol", False)) or inspect.isabstract(kind)
 
@@ -83,8 +88,7 @@ def _option(field: dataclasses.Field[Any], hint: Any) -> Option:
     if many:
         kinds = _members(get_args(kinds[0])[0])
     kind = next((kind for kind in kinds if kind not in placement.also.values()), kinds[0])
-    first, *others = field.name.strip("_").split("_")
-    name = placement.name or first + "".join(word.capitalize() for word in others)
+    name = placement.name or camel_case(field.name)
     return Option(
         field, name, placement.place, kind, many, nullable, placement.within, placement.also, placement.no_effect
     )

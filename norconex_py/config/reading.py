@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from norconex_py.config.dialects.rules import Generation
 from norconex_py.config.generation import Guess, guess_generation
-from norconex_py.config.templating import ConfigTemplate, Generation, source_of
+from norconex_py.config.templating import ConfigTemplate, source_of
 from norconex_py.config.variables import read_variables, variable_files
 from norconex_py.config.xmltree import XmlDocument, parse_document, read_xml_text
 from norconex_py.java.velocity import Place, Rendering, Undefined
@@ -102,14 +103,12 @@ def _belongs_to_component(reference: Undefined, node: Node, names: frozenset[str
 
 def _explain(reference: Undefined, names: frozenset[str]) -> tuple[str, str]:
     typed, name = reference.typed, reference.name
-    outcome = "nothing is inserted" if typed.startswith("#") else "it stays as typed"
+    outcome = "inserts nothing" if typed.startswith("#") else "stays as typed"
+    no_value = f"{typed} has no value, so it {outcome}."
     if name in names and "." in name:
-        return f"{typed} has no value, so {outcome}.", "A 2.x config cannot reach a name that has a dot: rename it."
+        return no_value, "A 2.x config cannot reach a name that has a dot: rename it."
     root = re.split(r"[.-]", name)[0]
     if reference.has_root or (root != name and root in names):
-        remedy = f'If what follows "${root}" is plain text, write "${{{root}}}".'
-        return f"{typed} has no value, so {outcome}.", remedy
+        return no_value, f'If what follows "${root}" is plain text, write "${{{root}}}".'
     remedy = did_you_mean(name, names - {name}) or f"Define it in a variables file, or pass -D{name}=VALUE."
-    return f'The variable "{name}" is not defined, so {typed} ' + (
-        "inserts nothing." if typed[0] == "#" else "stays as typed."
-    ), remedy
+    return f'The variable "{name}" is not defined, so {typed} {outcome}.', remedy

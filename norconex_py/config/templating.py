@@ -3,16 +3,14 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 from urllib.parse import urlsplit
 
+from norconex_py.config.dialects.rules import Generation
 from norconex_py.config.variables import Overrides, java_system_properties, read_variables
 from norconex_py.config.xmltree import read_xml_text
 from norconex_py.java.velocity import Dialect, Place, Rendering, TemplateError, render
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
 from norconex_py.model.tree import Source
-
-Generation = Literal[2, 3]
 
 
 def source_of(place: Place) -> Source:

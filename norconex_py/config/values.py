@@ -8,7 +8,6 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from norconex_py.config.dialects.rules import read_flag
 from norconex_py.java.regex import Pattern
 from norconex_py.model.declare import DataSize
 from norconex_py.model.diagnostics import did_you_mean
@@ -19,6 +18,14 @@ from norconex_py.model.sizes import parse_size
 _INTEGER = re.compile(r"([+-]?)(?:(?:0[xX]|#)([0-9a-fA-F]{1,16})|0([0-7]{1,22})|([0-9]{1,19}))")
 TEXTUAL = (str, Secret, Pattern)
 """For these, empty text is a value. For any other type it leaves the default."""
+TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
+
+
+def read_flag(text: str) -> bool:
+    word = text.strip().lower()
+    if word not in TRUE_WORDS + FALSE_WORDS:
+        raise ValueError(f'"{text}" is neither true nor false.')
+    return word in TRUE_WORDS
 
 
 def _read_integer(text: str) -> int:

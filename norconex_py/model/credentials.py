@@ -9,12 +9,12 @@ from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 
+from norconex_py.java.strings import trim
 from norconex_py.model.declare import settings
 from norconex_py.model.diagnostics import Problem, Severity, UserError
 from norconex_py.model.secrets import Secret
 
 _SALT = bytes.fromhex("E3039BA9C8163556")
-_JAVA_BLANKS = "".join(map(chr, range(0x21)))
 _JVM_OPTION_VARIABLES = ("JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
 
 
@@ -112,7 +112,7 @@ def _decrypt(text: str, key: str, bits: int) -> str:
     for spelling in dict.fromkeys((key, key.removeprefix("\ufeff"))):
         for scheme in (_aes, _des):
             with suppress(ValueError):
-                padded = scheme(base64.b64decode(text), spelling.strip(_JAVA_BLANKS).encode(), bits)
+                padded = scheme(base64.b64decode(text), trim(spelling).encode(), bits)
                 count = padded[-1] if padded else 0
                 if 0 < count <= 16 and padded.endswith(bytes([count]) * count):
                     return padded[:-count].decode()

@@ -4,8 +4,8 @@ import re
 from typing import Self
 
 MASK = "********"
-# Masking every "a" or "12" in a log would ruin it, and would give the secret away.
-_SHORTEST_MASKED = 4
+SHORTEST_SOUGHT = 4
+"""A shorter secret is not looked for inside other text: masking every "a" or "12" would give it away."""
 
 _PASSWORD_IN_URL = re.compile(r"""(://[^\s/:@"]{0,200}:)[^\s/?#"]{1,500}(?=@)""")
 
@@ -19,7 +19,7 @@ class Secret:
 
     def __init__(self, value: str) -> None:
         self._value = value
-        if len(value) >= _SHORTEST_MASKED:
+        if len(value) >= SHORTEST_SOUGHT:
             _known.add(value)
 
     @classmethod

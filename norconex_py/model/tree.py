@@ -15,6 +15,11 @@ class Source(NamedTuple):
         return self.file if self.line is None else f"{self.file}:{self.line}"
 
 
+def file_and_line(source: Source | None) -> tuple[str, int]:
+    """A key to sort by."""
+    return (source.file, source.line or 0) if source else ("", 0)
+
+
 @dataclass
 class Node:
     """One XML element. Trees compare by content, not by where they were typed.

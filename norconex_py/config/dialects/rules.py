@@ -15,19 +15,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from norconex_py.config.values import read_flag
 from norconex_py.model.diagnostics import Problems
 from norconex_py.model.tree import Node, Source
 
 Generation = Literal[2, 3]
-
-TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
-
-
-def read_flag(text: str) -> bool:
-    word = text.strip().lower()
-    if word not in TRUE_WORDS + FALSE_WORDS:
-        raise ValueError(f'"{text}" is neither true nor false.')
-    return word in TRUE_WORDS
 
 
 class Fate(StrEnum):
@@ -66,6 +58,15 @@ class Edit:
 
     def error(self, node: Node, message: str, remedy: str | None = None) -> None:
         self.problems.error(message, node.source, remedy)
+
+    def drop_children(self, node: Node, tag: str, why: str) -> None:
+        for child in node.find_all(tag):
+            self.no_effect(child, f"<{tag}>", why)
+            node.remove(child)
+
+    def drop_attribute(self, node: Node, name: str, why: str) -> None:
+        if node.attrs.pop(name, None) is not None:
+            self.no_effect(node, f'"{name}" on <{node.tag}>', why)
 
     def take_attribute(self, node: Node, name: str, instead: str) -> str | None:
         """Remove an old attribute and return its value. `instead` names what replaces it."""
@@ -107,8 +108,24 @@ class Edit:
             child.tag = new
             self._retagged[id(child)] = child
 
+    def move_child(self, node: Node, tag: str, path: str) -> None:
+        """Move `<tag>` down to a path such as `host/name`. An empty one is dropped, as it sets nothing."""
+        child = self.take_child(node, tag, "".join(f"<{step}>" for step in path.split("/")))
+        if child is None or not (child.text or child.children):
+            return
+        *parents, child.tag = path.split("/")
+        for parent in parents:
+            node = node.ensure(parent)
+        node.children.append(child)
+
     def was_renamed(self, node: Node) -> bool:
         return id(node) in self._retagged
+
+
+def set_default(node: Node, tag: str, text: str) -> None:
+    """Give `<tag>` this text if it is absent or empty, which in 2.x are the same."""
+    child = node.ensure(tag)
+    child.text = child.text or text
 
 
 def add_matcher(node: Node, tag: str, pattern: str | None, method: str = "basic", **flags: bool | None) -> Node:

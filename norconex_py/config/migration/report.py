@@ -10,7 +10,7 @@ from norconex_py.config.loader import Translation
 from norconex_py.config.masking import masked_message
 from norconex_py.model.diagnostics import Severity
 from norconex_py.model.printable import printable
-from norconex_py.model.tree import Node, Source
+from norconex_py.model.tree import Node, Source, file_and_line
 
 _ORDER = (Fate.NEEDS_A_PERSON, Fate.NO_EFFECT, Fate.RENAMED, Fate.KEPT)
 _DETAIL = {Fate.NEEDS_A_PERSON: "What to do", Fate.NO_EFFECT: "Why", Fate.RENAMED: "Now", Fate.KEPT: "Note"}
@@ -76,10 +76,7 @@ def _untold(typed: Node, source: Translation) -> Iterator[Change]:
 
 
 def by_fate(changes: Iterable[Change]) -> dict[Fate, list[Change]]:
-    def place(change: Change) -> tuple[str, int]:
-        return (change.source.file, change.source.line or 0) if change.source else ("", 0)
-
-    ordered = sorted(dict.fromkeys(changes), key=place)
+    ordered = sorted(dict.fromkeys(changes), key=lambda change: file_and_line(change.source))
     return {fate: [change for change in ordered if change.fate is fate] for fate in _ORDER}
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from norconex_py.committers.base import BaseCommitter, BatchCommitter
 from norconex_py.config.binder import UnknownClass
 from norconex_py.config.masking import is_secret_name
-from norconex_py.config.options import options_of
+from norconex_py.config.options import camel_case, options_of
 from norconex_py.config.user_classes import missing_members
 from norconex_py.importer.handler import Filter, Handler
 from norconex_py.model import slots
@@ -32,6 +32,7 @@ The fields' types are guessed from the config's values.
 """'''
 _IMPORTED = (attribute, element, items, settings, text, unwritten, OnMatch, TextMatcher, Secret, Any)
 _WIDTH = 120
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _HOOKS = ("check", "start", "close", "observe", "stateless")
 _MATCHER_ATTRIBUTES = {"method", "ignoreCase", "ignoreDiacritic", "partial", "replaceAll", "matchEmpty", "trim"}
 _VALUE_TYPES = {"bool": "true|false", "int": r"-?(0|[1-9][0-9]{0,17})", "float": r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?"}
@@ -174,12 +175,9 @@ def _base_for(slot: type, java_name: str, nodes: list[Node]) -> type:
 
 def _field_name(xml_name: str, taken: set[str]) -> tuple[str, str]:
     """A free name, and the argument that gives the XML's name if that cannot be told from it."""
-    words = [word.lower() for word in re.findall(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", xml_name)] or [
-        "option"
-    ]
+    words = [word.lower() for word in _WORD.findall(xml_name)] or ["option"]
     name = "_".join(words if words[0][0].isalpha() else ["option", *words])
     while name in taken or keyword.iskeyword(name):
         name += "_"
     taken.add(name)
-    first, *others = name.strip("_").split("_")
-    return name, "" if first + "".join(map(str.capitalize, others)) == xml_name else f'"{xml_name}", '
+    return name, "" if camel_case(name) == xml_name else f'"{xml_name}", '

@@ -12,11 +12,11 @@ from html import unescape
 from norconex_py.config.loader import Translation
 from norconex_py.config.masking import is_secret_variable, masked_tree
 from norconex_py.model.diagnostics import ConfigError, UserError
+from norconex_py.model.secrets import SHORTEST_SOUGHT
 from norconex_py.model.tree import Node
 
 _PLACEHOLDER = re.compile(r"zzVariable(\d+)zz")
 _WITH_PLACEHOLDER = re.compile(r">([^<>]*zzVariable\d+zz[^<>]*)</")
-_SHORTEST_SOUGHT = 4
 
 Read = Callable[[Mapping[str, str]], Translation]
 """Reads the source with some variables given other values."""
@@ -49,7 +49,7 @@ class Variables:
         """For messages, which may quote a value."""
         for name in sorted(self.kept, key=lambda name: -len(self.values[name])):
             for value in _spellings(self.values[name]):
-                if len(value) >= _SHORTEST_SOUGHT:
+                if len(value) >= SHORTEST_SOUGHT:
                     text = text.replace(value, f"${{{name}}}")
         return text
 
@@ -83,7 +83,7 @@ def keep_variables(source: Translation, properties: Mapping[str, str], read: Rea
 
 def _overlap(value: str, secret: str) -> bool:
     shorter, longer = sorted((unescape(value).strip(), secret), key=len)
-    return len(shorter) >= _SHORTEST_SOUGHT and shorter in longer
+    return len(shorter) >= SHORTEST_SOUGHT and shorter in longer
 
 
 def _spellings(value: str) -> list[str]:

@@ -9,10 +9,9 @@ from typing import Any
 from lxml import etree
 
 from norconex_py.config.dialects.nutch.known import DEFAULTS
-from norconex_py.config.dialects.rules import FALSE_WORDS, TRUE_WORDS
 from norconex_py.config.publishing.shapes import ANYTHING, Shape, Shapes
 from norconex_py.config.validation import XS
-from norconex_py.config.values import spellings_of
+from norconex_py.config.values import FALSE_WORDS, TRUE_WORDS, spellings_of
 from norconex_py.model.declare import DataSize
 
 _XML_NAMESPACE = "http://www.w3.org/XML/1998/namespace"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from norconex_py.java.dom.nodes import Element
+from norconex_py.java.dom.elements import Element
 from norconex_py.java.strings import trim
 
 _MODES: dict[str, Callable[[Element], str]] = {

@@ -9,7 +9,8 @@ from norconex_py.java.dom.text import SPACES, is_text, keeps_spaces
 from norconex_py.java.strings import trim
 
 if TYPE_CHECKING:
-    from norconex_py.java.dom.nodes import Document, Element
+    from norconex_py.java.dom.document import Document
+    from norconex_py.java.dom.elements import Element
 
 _BLANK = " \t\n\f\r"
 

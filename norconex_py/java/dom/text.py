@@ -10,7 +10,7 @@ from norconex_py.java.dom.kinds import BLOCK, PREFORMATTED, CData, Comment, Data
 from norconex_py.java.strings import trim
 
 if TYPE_CHECKING:
-    from norconex_py.java.dom.nodes import Element
+    from norconex_py.java.dom.elements import Element
 
 PREFORMATTED_LEVELS = 6
 SPACES = re.compile(r"[ \t\n\f\r]{2,}|[\t\n\f\r]")

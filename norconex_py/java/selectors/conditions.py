@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from norconex_py.java.dom import Element
+from norconex_py.java.dom.elements import TextElement
 from norconex_py.java.dom.kinds import Comment, Declaration
-from norconex_py.java.dom.nodes import TextElement
 
 
 class Scope:

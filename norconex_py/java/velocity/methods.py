@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from norconex_py.java.regex import Pattern, PatternTimeoutError
+from norconex_py.java.strings import trim
 from norconex_py.java.velocity.limits import RefusedError, check_length
 from norconex_py.java.velocity.values import Entry, Key, Loop, Value, as_key, entries, java_equals, to_text
 
-_TRIMMED = "".join(map(chr, range(33)))
 _FORMAT = re.compile(r"%([-0+,]*)(\d{0,3})(\.\d{1,2})?([sdfx%n])")
 # A signature has a letter for each parameter: text, integer, list, map or any object. `*` takes any further ones.
 _KINDS = {"s": str, "i": int, "l": list, "m": dict}
@@ -23,7 +24,7 @@ def call(target: Value, name: str, arguments: list[Value]) -> Value:
         if _fits(signature, arguments):
             try:
                 result: Value = method(target, *arguments)
-            except (IndexError, ValueError, OverflowError, TimeoutError) as error:
+            except (IndexError, ValueError, OverflowError, PatternTimeoutError) as error:
                 raise RefusedError(f"{name}({to_text(arguments)[1:-1][:80]}) failed: {error}") from None
             return result
     return None
@@ -82,14 +83,8 @@ def _join(_: str, separator: str, items: list[Value]) -> str:
     return separator.join(map(to_text, items))
 
 
-def _pattern(source: str) -> Any:
-    from norconex_py.java.regex import Pattern
-
-    return Pattern(source)
-
-
-def _replace_all(text: str, source: str, replacement: str) -> Any:
-    pattern = _pattern(source)
+def _replace_all(text: str, source: str, replacement: str) -> str:
+    pattern = Pattern(source)
     if (len(text) + 1) * len(replacement) > 100_000:  # Only then is it worth counting the matches first.
         check_length(len(pattern.split(text, -1)) * len(replacement) + len(text) * replacement.count("$"))
     return pattern.replace_all(text, replacement)
@@ -162,7 +157,7 @@ _STRING: _Methods = {
     "length()": len,
     "isEmpty()": lambda text: not text,
     "isBlank()": lambda text: not text.strip(),
-    "trim()": lambda text: text.strip(_TRIMMED),
+    "trim()": trim,
     "strip()": str.strip,
     "stripLeading()": str.lstrip,
     "stripTrailing()": str.rstrip,
@@ -186,10 +181,10 @@ _STRING: _Methods = {
     "repeat(i)": _repeat,
     "replace(ss)": _replace,
     "replaceAll(ss)": _replace_all,
-    "replaceFirst(ss)": lambda text, source, replacement: _pattern(source).replace_first(text, replacement),
-    "matches(s)": lambda text, source: bool(_pattern(source).fullmatch(text)),
-    "split(s)": lambda text, source: _pattern(source).split(text),
-    "split(si)": lambda text, source, limit: _pattern(source).split(text, limit),
+    "replaceFirst(ss)": lambda text, source, replacement: Pattern(source).replace_first(text, replacement),
+    "matches(s)": lambda text, source: bool(Pattern(source).fullmatch(text)),
+    "split(s)": lambda text, source: Pattern(source).split(text),
+    "split(si)": lambda text, source, limit: Pattern(source).split(text, limit),
     "toCharArray()": list,
     "formatted(*)": _format,
     "format(s*)": lambda _, *arguments: _format(*arguments),

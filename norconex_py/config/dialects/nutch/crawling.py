@@ -5,7 +5,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from norconex_py.config.dialects.nutch import NutchOptions
-from norconex_py.config.dialects.nutch.folder import MILLISECONDS, MINUTES, SECONDS, Folder, duration_of, put, spelled
+from norconex_py.config.dialects.nutch.building import attributes, put
+from norconex_py.config.dialects.nutch.folder import MILLISECONDS, MINUTES, SECONDS, Folder, duration_of
 from norconex_py.config.dialects.nutch.properties import COMMAND_LINE
 from norconex_py.config.dialects.nutch.url_rules import add_signed_rules
 from norconex_py.config.dialects.rules import Fate
@@ -215,7 +216,7 @@ def _add_seed_interval(conf: Folder, node: Node, seed: Link, source: Source) -> 
 
 def _make_adaptive(conf: Folder, node: Node, becomes: str) -> None:
     shortest, longest = (conf.duration(f"{_ADAPTIVE}{end}_interval", SECONDS, becomes) for end in ("min", "max"))
-    node.attrs |= spelled(
+    node.attrs |= attributes(
         incRate=conf.text(_ADAPTIVE + "inc_rate", becomes),
         decRate=conf.text(_ADAPTIVE + "dec_rate", becomes),
         minInterval=shortest,
@@ -229,11 +230,11 @@ def _make_adaptive(conf: Folder, node: Node, becomes: str) -> None:
             host, *bounds = line.split()
             low, high = (duration_of(bound.lower().replace("default", "0"), SECONDS) for bound in bounds)
         except ValueError:
-            conf.problems.warning("As in Nutch, this line is ignored.", source, "Write a host and two intervals.")
+            conf.skip_line(source, "Write a host and two intervals.")
             continue
         low, high = low or shortest, high or longest
         if low and high and shortest and longest and shortest <= low <= high <= longest:
             put(node, "host", None, source, name=host, minInterval=low, maxInterval=high)
         else:
             remedy = "Keep it within min_interval and max_interval."
-            conf.problems.warning("As in Nutch, this line is ignored.", source, remedy)
+            conf.skip_line(source, remedy)

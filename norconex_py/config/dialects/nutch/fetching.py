@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from norconex_py.config.dialects.nutch.folder import MILLISECONDS, SECONDS, Folder, put
+from norconex_py.config.dialects.nutch.building import put
+from norconex_py.config.dialects.nutch.folder import MILLISECONDS, SECONDS, Folder
 from norconex_py.config.dialects.rules import Fate
 from norconex_py.model.declare import CORE, HTTP
 from norconex_py.model.tree import Node, Source
@@ -146,7 +147,7 @@ def _with_cookies(conf: Folder, logins: list[_Route]) -> list[_Route]:
     for line, source in conf.lines(path) if path else ():
         host, _, cookie = line.strip().partition("\t")
         if not cookie:
-            conf.problems.warning("As in Nutch, this line is ignored.", source, "Put a tab after the host.")
+            conf.skip_line(source, "Put a tab after the host.")
             continue
         routes.setdefault((host.lower(), ""), general._replace(host=host.lower()))
         routes |= {key: one._replace(cookie=cookie.strip()) for key, one in routes.items() if one.host == host.lower()}

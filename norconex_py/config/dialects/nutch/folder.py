@@ -8,7 +8,8 @@ from pathlib import Path
 
 from norconex_py.config.dialects.nutch.known import DEFAULTS, OLD_NAMES, why_unused
 from norconex_py.config.dialects.nutch.properties import VARIABLE, Properties, read_xml
-from norconex_py.config.dialects.rules import Change, Fate, read_flag
+from norconex_py.config.dialects.rules import Change, Fate
+from norconex_py.config.values import split_list
 from norconex_py.config.xmltree import MAX_XML_BYTES
 from norconex_py.model.diagnostics import did_you_mean
 from norconex_py.model.durations import parse_duration
@@ -22,26 +23,6 @@ Line = tuple[str, Source]
 
 _LONGEST_SECONDS = timedelta(days=365_000).total_seconds()
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_UNITS = (("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000), ("seconds", 1000))
-
-
-def put(parent: Node, tag: str, text: object = None, at: Source | None = None, /, **attrs: object) -> Node:
-    """Append an element, reported `at` that place or else at its parent's. Attributes that are None are left out."""
-    child = parent.add(tag, None if text is None else _spelled(text), **spelled(**attrs))
-    child.source = at or parent.source
-    return child
-
-
-def spelled(**attrs: object) -> dict[str, str]:
-    return {name.rstrip("_"): _spelled(value) for name, value in attrs.items() if value is not None}
-
-
-def _spelled(value: object) -> str:
-    if isinstance(value, timedelta):
-        total = round(value.total_seconds() * 1000)
-        unit, size = next(((unit, size) for unit, size in _UNITS if total % size == 0), ("milliseconds", 1))
-        return f"{total // size} {unit.removesuffix('s') if total == size else unit}" if total else "0"
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class Folder:
@@ -91,14 +72,14 @@ class Folder:
         return self.raw(name, becomes).strip()
 
     def words(self, name: str, becomes: str) -> list[str]:
-        return [word for word in map(str.strip, self.raw(name, becomes).split(",")) if word]
+        return split_list(self.raw(name, becomes))
 
     def flag(self, name: str, becomes: str) -> bool:
         text, default = self.text(name, becomes), DEFAULTS.get(name) == "true"
         if text.lower() in ("true", "false"):
-            return read_flag(text)
+            return text.lower() == "true"
         if text:
-            message = f'{name} is "{text}", so as in Hadoop it keeps its default, {_spelled(default)}.'
+            message = f'{name} is "{text}", so as in Hadoop it keeps its default, {str(default).lower()}.'
             self.problems.warning(message, self.at(name), "Write true or false.")
         return default
 
@@ -145,6 +126,9 @@ class Folder:
         self._other_changes.append(Change(source, setting, fate, detail))
         if fate is Fate.NEEDS_A_PERSON and not quietly:
             self.problems.warning(f"{setting} is not honoured: {detail}", source)
+
+    def skip_line(self, source: Source, remedy: str) -> None:
+        self.problems.warning("As in Nutch, this line is ignored.", source, remedy)
 
     def file(self, name: str, becomes: str) -> Path | None:
         """The file that a property names. Only one with Nutch's usual name may be missing."""

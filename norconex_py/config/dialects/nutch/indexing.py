@@ -1,6 +1,7 @@
 """The parsers, the signature and the indexing filters."""
 
-from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.building import put
+from norconex_py.config.dialects.nutch.folder import Folder
 from norconex_py.config.dialects.rules import Fate
 from norconex_py.model.declare import CORE, NUTCH, OURS
 from norconex_py.model.tree import Node
@@ -118,7 +119,7 @@ def _add_more(conf: Folder, indexer: Node) -> None:
         if types:
             put(more, "mapping", ",".join(types), source, to=name)
         else:
-            conf.problems.warning("As in Nutch, this line is ignored.", source, "Separate the types by tabs.")
+            conf.skip_line(source, "Separate the types by tabs.")
 
 
 def _add_static(conf: Folder, indexer: Node) -> None:

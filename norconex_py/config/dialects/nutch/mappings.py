@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.building import put
+from norconex_py.config.dialects.nutch.folder import Folder
+from norconex_py.config.values import split_list
 from norconex_py.model.tree import Node, Source
 
 CONTENT = "content"
@@ -52,7 +54,7 @@ def writer_layout(writer: Node) -> Layout:
     for action in ("copy", "rename", "remove"):
         for node in (node for group in mapping.find_all(action) for node in group.find_all("field")):
             source = node.attrs.get("source", "").strip()
-            targets = [name for name in map(str.strip, node.attrs.get("dest", "").split(",")) if name]
+            targets = split_list(node.attrs.get("dest", ""))
             values = list(layout.of(source))
             if action != "copy":
                 layout.sources[source] = []

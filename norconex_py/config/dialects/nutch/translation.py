@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from norconex_py.config.dialects.nutch import DEFAULT_FILE, SITE_FILE, NutchOptions, crawling
+from norconex_py.config.dialects.nutch.building import put
 from norconex_py.config.dialects.nutch.fetching import add_fetchers
-from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.folder import Folder
 from norconex_py.config.dialects.nutch.indexing import add_importer
 from norconex_py.config.dialects.nutch.known import DEFAULTS
 from norconex_py.config.dialects.nutch.plugins import active_plugins

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from norconex_py.config.dialects.nutch.folder import Folder, Line, put
+from norconex_py.config.dialects.nutch.building import put
+from norconex_py.config.dialects.nutch.folder import Folder, Line
 from norconex_py.config.dialects.nutch.plugins import is_known, is_url_filter
 from norconex_py.config.dialects.rules import Fate
 from norconex_py.config.xmltree import parse_xml
@@ -100,7 +101,7 @@ def _add_filter(conf: Folder, holder: Node, kind: str) -> bool:
 def _unindented(conf: Folder, lines: list[Line]) -> Iterator[Line]:
     for line, source in lines:
         if line.startswith(" "):
-            conf.problems.warning("As in Nutch, this line is ignored.", source, "Remove the space before it.")
+            conf.skip_line(source, "Remove the space before it.")
         else:
             yield line, source
 
@@ -154,7 +155,7 @@ def _add_denials(conf: Folder, node: Node, lines: list[Line]) -> None:
                 put(node, "deny", pattern, source, host=host, subdomains=below, query=word == "DenyPathQuery")
             case _:
                 remedy = "Write Host or Domain and a name, then lines of DenyPath or DenyPathQuery and a pattern."
-                conf.problems.warning("As in Nutch, this line is ignored.", source, remedy)
+                conf.skip_line(source, remedy)
 
 
 _READERS: dict[str, Callable[[Folder, Node, list[Line]], None]] = {

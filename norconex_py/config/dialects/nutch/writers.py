@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from norconex_py.config.dialects.nutch.building import put
 from norconex_py.config.dialects.nutch.fetching import add_credentials
-from norconex_py.config.dialects.nutch.folder import Folder, put
+from norconex_py.config.dialects.nutch.folder import Folder
 from norconex_py.config.dialects.nutch.mappings import CONTENT, Layout, old_solr_layout, writer_layout
 from norconex_py.config.dialects.rules import Fate
+from norconex_py.config.values import split_list
 from norconex_py.model.declare import COMMITTER, OURS
 from norconex_py.model.metadata import REFERENCE
 from norconex_py.model.tree import Node, Source
@@ -63,7 +65,7 @@ class _Writer:
         return self.parameters.get(name, ("", self.source))[1]
 
     def listed(self, name: str, default: str = "") -> list[str]:
-        return [item for item in map(str.strip, self.get(name, default).split(",")) if item]
+        return split_list(self.get(name, default))
 
     def report(self) -> None:
         for name, (value, source) in self.parameters.items():

@@ -1,7 +1,6 @@
 """2.x's committers and queue options, and the committers that we refuse."""
 
-from norconex_py.config.dialects.rules import Edit, refuse, rewrites
-from norconex_py.config.dialects.spellings.credentials import move_child
+from norconex_py.config.dialects.rules import Edit, refuse, rewrites, set_default
 from norconex_py.model.declare import COMMITTER
 from norconex_py.model.slots import Committer
 from norconex_py.model.tree import Node
@@ -18,13 +17,8 @@ def _old_file_committer(node: Node, edit: Edit, directory: str) -> None:
     edit.rename_children(node, "splitAddDelete", "splitUpsertDelete")
     if edit.flag(node, edit.take_text(node, "pretty", "<indent>")) and node.find("indent") is None:
         node.add("indent", "2")
-    _default(node, "directory", directory)
-    _default(node, "layout", "norconex2")
-
-
-def _default(node: Node, tag: str, text: str) -> None:
-    child = node.ensure(tag)
-    child.text = child.text or text
+    set_default(node, "directory", directory)
+    set_default(node, "layout", "norconex2")
 
 
 @rewrites(_OLD + "XMLFileCommitter", accepts="pretty splitAddDelete", becomes=_FILES + "XMLFileCommitter")
@@ -54,16 +48,14 @@ def flatten_multi_committers(node: Node, edit: Edit) -> None:
 
 def nest_queue(node: Node, edit: Edit) -> None:
     """For the rule of each committer that has a `<queue>`: 2.x's flat options and defaults."""
-    if (folder := node.find("queueDir")) is not None:
-        node.remove(folder)
-        edit.no_effect(folder, "<queueDir>", "the queue is in the crawl's store.")
-    move_child(node, edit, "commitBatchSize", "queue/batchSize")
-    move_child(node, edit, "queueSize", "queue/queueSize")
-    move_child(node, edit, "maxRetries", "queue/onCommitFailure/maxRetries")
-    move_child(node, edit, "maxRetryWait", "queue/onCommitFailure/retryDelay")
+    edit.drop_children(node, "queueDir", "the queue is in the crawl's store.")
+    edit.move_child(node, "commitBatchSize", "queue/batchSize")
+    edit.move_child(node, "queueSize", "queue/queueSize")
+    edit.move_child(node, "maxRetries", "queue/onCommitFailure/maxRetries")
+    edit.move_child(node, "maxRetryWait", "queue/onCommitFailure/retryDelay")
     if edit.generation == 2:
-        _default(node.ensure("queue"), "batchSize", "100")
-        _default(node.ensure("queue"), "queueSize", "1000")
+        set_default(node.ensure("queue"), "batchSize", "100")
+        set_default(node.ensure("queue"), "queueSize", "1000")
 
 
 @rewrites("<queue>", accepts="@class")
@@ -73,15 +65,15 @@ def queue_class(node: Node, edit: Edit) -> None:
         edit.no_effect(node, f"The queue class {name}", "the queue is in the crawl's store.")
 
 
-for _service, _names in {
-    "Azure Search": [COMMITTER + "azuresearch.AzureSearchCommitter"],
-    "Amazon CloudSearch": [COMMITTER + "cloudsearch.CloudSearchCommitter"],
-    "Google Cloud Search": [COMMITTER + "googlecloudsearch.GoogleCloudSearchCommitter"],
-    "Neo4j": [COMMITTER + "neo4j.Neo4jCommitter"],
-    "IDOL": [COMMITTER + "idol.IdolCommitter"],
+for _service, _name in {
+    "Azure Search": "azuresearch.AzureSearchCommitter",
+    "Amazon CloudSearch": "cloudsearch.CloudSearchCommitter",
+    "Google Cloud Search": "googlecloudsearch.GoogleCloudSearchCommitter",
+    "Neo4j": "neo4j.Neo4jCommitter",
+    "IDOL": "idol.IdolCommitter",
 }.items():
     refuse(
-        *_names,
+        COMMITTER + _name,
         slot=Committer,
         reason=f"There is no committer for {_service}.",
         remedy='Write one in Python (see "Your own committer" in docs/committers.md) and name it in class=.',

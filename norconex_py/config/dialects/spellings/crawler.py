@@ -1,6 +1,6 @@
 """The collector's and the crawler's own settings."""
 
-from norconex_py.config.dialects.rules import Edit, rewrites
+from norconex_py.config.dialects.rules import Edit, rewrites, set_default
 from norconex_py.model.declare import CORE, HTTP
 from norconex_py.model.tree import Node
 
@@ -20,9 +20,7 @@ def collector(node: Node, edit: Edit) -> None:
     edit.rename_children(node, "maxParallelCrawlers", "maxConcurrentCrawlers")
     for tag in _COLLECTOR_LISTENERS:
         _gather_listeners(node, tag, edit)
-    for progress in node.find_all("progressDir"):
-        edit.no_effect(progress, "<progressDir>", "progress is kept in each crawler's store.")
-        node.remove(progress)
+    edit.drop_children(node, "progressDir", "progress is kept in each crawler's store.")
     for logs in node.find_all("logsDir"):
         if edit.take_flag(logs, "unmanaged", "no <logsDir>"):
             node.remove(logs)
@@ -110,6 +108,5 @@ def _write_out_defaults(node: Node) -> None:
     for store in node.find_all("dataStoreEngine"):
         store.attrs.setdefault("class", _STORE_2)
     node.ensure("importer")
-    for tag, value in (("fieldNames", "norconex2"), ("caseSensitiveFields", "false")):
-        if node.find(tag) is None:
-            node.add(tag, value)
+    set_default(node, "fieldNames", "norconex2")
+    set_default(node, "caseSensitiveFields", "false")

@@ -26,25 +26,14 @@ FLAT_PROXY = f"{' '.join(_PROXY_PLACES)} {flat_credentials('proxy')}"
 """The tags that `nest_proxy` reads."""
 
 
-def move_child(node: Node, edit: Edit, tag: str, path: str) -> None:
-    """Move `<tag>` down to a path such as `host/name`. An empty one is dropped, as it sets nothing."""
-    child = edit.take_child(node, tag, "".join(f"<{step}>" for step in path.split("/")))
-    if child is None or not (child.text or child.children):
-        return
-    *parents, child.tag = path.split("/")
-    for parent in parents:
-        node = node.ensure(parent)
-    node.children.append(child)
-
-
 def nest_credentials(node: Node, edit: Edit, prefix: str = "", into: str = "credentials") -> None:
     """Turn `<PREFIXUsername>`, `<PREFIXPassword>`, `<PREFIXPasswordKey>`... into the element at the path `into`."""
     for name, place in _PLACES.items():
-        move_child(node, edit, _tag(prefix, name), f"{into}/{place}")
+        edit.move_child(node, _tag(prefix, name), f"{into}/{place}")
 
 
 def nest_proxy(node: Node, edit: Edit, into: str = "proxySettings") -> None:
     """Turn `<proxyHost>`, `<proxyUsername>`... into `<proxySettings>`."""
     for tag, place in _PROXY_PLACES.items():
-        move_child(node, edit, tag, f"{into}/{place}")
+        edit.move_child(node, tag, f"{into}/{place}")
     nest_credentials(node, edit, "proxy", f"{into}/credentials")

@@ -1,13 +1,7 @@
 """2.x's client factory and fetchers, which together are one fetcher in 3.x; and PhantomJS."""
 
-from norconex_py.config.dialects.rules import Edit, rewrites
-from norconex_py.config.dialects.spellings.credentials import (
-    FLAT_PROXY,
-    flat_credentials,
-    move_child,
-    nest_credentials,
-    nest_proxy,
-)
+from norconex_py.config.dialects.rules import Edit, rewrites, set_default
+from norconex_py.config.dialects.spellings.credentials import FLAT_PROXY, flat_credentials, nest_credentials, nest_proxy
 from norconex_py.model.declare import HTTP
 from norconex_py.model.tree import Node
 
@@ -101,7 +95,7 @@ def crawler(node: Node, edit: Edit) -> None:
     if edit.generation == 2:
         # 2.x knows neither conditional requests nor HSTS.
         for tag in ("disableIfModifiedSince", "disableETag", "disableHSTS"):
-            _default(fetcher, tag, "true")
+            set_default(fetcher, tag, "true")
 
 
 def _is_class(node: Node, name: str) -> bool:
@@ -119,69 +113,50 @@ def _filled(node: Node) -> list[Node]:
     return [child for child in node.children if child.text or child.children or child.attrs]
 
 
-def _default(node: Node, tag: str, text: str) -> None:
-    if node.find(tag) is None:
-        node.add(tag, text)
-
-
 def _client_factory(factory: Node, edit: Edit) -> None:
     _require_class(factory, "GenericHttpClientFactory", edit)
     if edit.flag(factory, edit.take_text(factory, "cookiesDisabled", "<cookieSpec>")):
         factory.ensure("cookieSpec").text = "ignoreCookies"
-    for stale in factory.find_all("staleConnectionCheckDisabled"):
-        edit.no_effect(stale, f"<{stale.tag}>", "every connection is checked before it is used again.")
-        factory.remove(stale)
+    edit.drop_children(factory, "staleConnectionCheckDisabled", "every connection is checked before it is used again.")
     nest_proxy(factory, edit)
     nest_credentials(factory, edit, "auth", "authentication/credentials")
     for tag, place in _LOGIN_PLACES.items():
-        move_child(factory, edit, tag, f"authentication/{place}")
+        edit.move_child(factory, tag, f"authentication/{place}")
 
 
 def _metadata_fetcher(metadata: Node, crawler: Node, fetcher: Node, edit: Edit) -> None:
     _require_class(metadata, "GenericMetadataFetcher", edit)
     optional = edit.take_flag(metadata, "skipOnBadStatus", "<fetchHttpHead>OPTIONAL</fetchHttpHead>")
-    _default(crawler, "fetchHttpHead", "OPTIONAL" if optional else "REQUIRED")
+    set_default(crawler, "fetchHttpHead", "OPTIONAL" if optional else "REQUIRED")
     if optional:
         crawler.ensure("httpFetchers").attrs.setdefault("headNotFoundIsFinal", "true")
     fetcher.children.append(Node("headResponses", {}, "", _filled(metadata), metadata.source))
 
 
-@rewrites("<httpcollector>")
-def phantom_proxy(node: Node, edit: Edit) -> None:
-    for group in node.children:
-        for listener in group.find_all("listener"):
-            if listener.attrs.get("class", "").strip().endswith("HttpClientProxyCollectorListener"):
-                why = "the browser shares the fetcher's logins and cookies without it."
-                edit.no_effect(listener, "HttpClientProxyCollectorListener", why)
-                group.remove(listener)
-
-
 @rewrites(_GENERIC, accepts="detectContentType detectCharset @maxRetries @retryDelay")
 def generic(node: Node, edit: Edit) -> None:
     for name in ("maxRetries", "retryDelay"):
-        if node.attrs.pop(name, None) is not None:
-            edit.no_effect(node, f'"{name}" on <{node.tag}>', "as in Norconex, it counts only on <httpFetchers>.")
+        edit.drop_attribute(node, name, "as in Norconex, it counts only on <httpFetchers>.")
     for old, new in _DETECTION.items():
         edit.rename_children(node, old, new)
         if edit.take_flag(node, old, f"<{new}>"):
-            _default(node, new, "true")
+            set_default(node, new, "true")
 
 
 @rewrites(_PHANTOM, accepts=_PHANTOM_OPTIONS, becomes=_BROWSER)
 def phantom(node: Node, edit: Edit) -> None:
     generic(node, edit)
-    for child in [child for child in node.children if child.tag in _OF_PHANTOM_ITSELF]:
-        edit.no_effect(child, f"<{child.tag}>", "pages are rendered by Chrome or Chromium, not by PhantomJS.")
-        node.remove(child)
+    for tag in _OF_PHANTOM_ITSELF:
+        edit.drop_children(node, tag, "pages are rendered by Chrome or Chromium, not by PhantomJS.")
     edit.rename_children(node, "renderWaitTime", "threadWait")
-    _default(node, "threadWait", "3 seconds")
-    _default(node, "httpMethods", "GET, HEAD")
-    _default(node, "trustAllSSLCertificates", "true")
+    set_default(node, "threadWait", "3 seconds")
+    set_default(node, "httpMethods", "GET, HEAD")
+    set_default(node, "trustAllSSLCertificates", "true")
     node.ensure("httpSniffer")  # PhantomJS reported every header.
     timeout = edit.take_text(node, "resourceTimeout", "<pageLoadTimeout>")
     if timeout and not timeout.startswith("-"):
-        _default(node, "pageLoadTimeout", timeout)
-    move_child(node, edit, "screenshotDimensions", "windowSize")
+        set_default(node, "pageLoadTimeout", timeout)
+    edit.move_child(node, "screenshotDimensions", "windowSize")
     _phantom_screenshot(node, edit)
 
 
@@ -190,7 +165,7 @@ def _phantom_screenshot(node: Node, edit: Edit) -> None:
     for quality in node.find_all("screenshotScaleQuality"):
         quality.attrs.pop("structure", None)
     for tag, place in _SCREENSHOT_PLACES.items():
-        move_child(node, edit, tag, f"screenshot/{place}")
+        edit.move_child(node, tag, f"screenshot/{place}")
 
     def take(tag: str) -> Node | None:
         return edit.take_child(node, tag, "<screenshot>")

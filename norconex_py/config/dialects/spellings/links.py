@@ -28,8 +28,7 @@ _RETIRED = {
 def html_extractor(node: Node, edit: Edit) -> None:
     node.attrs.setdefault("fieldNames", "norconex2")
     for name, why in _RETIRED.items():
-        if node.attrs.pop(name, None) is not None:
-            edit.no_effect(node, f'"{name}"', why)
+        edit.drop_attribute(node, name, why)
     if types := _words(edit.take_text(node, "contentTypes", "<restrictTo>")):
         _restrict_types(node, types, "csv")
     for schemes in node.find_all("schemes"):

@@ -1,19 +1,18 @@
 """Event listeners."""
 
-from norconex_py.config.dialects.rules import Edit, rewrites
+from norconex_py.config.dialects.rules import Edit, rewrites, set_default
 from norconex_py.model.declare import CORE, HTTP
 from norconex_py.model.tree import Node
 
 _REPORT_DEFAULTS_2 = {"outputDir": ".", "fileNamePrefix": "", "timestamped": "true", "format": "tsv"}
-_PROXY_LISTENER = HTTP + "fetch.impl.HttpClientProxyCollectorListener"
+_PROXY_LISTENER = "HttpClientProxyCollectorListener"
 
 
 @rewrites(HTTP + "crawler.event.impl.URLStatusCrawlerEventListener")
 def status_report(node: Node, edit: Edit) -> None:
     if edit.generation == 2:
         for tag, value in _REPORT_DEFAULTS_2.items():
-            setting = node.ensure(tag)
-            setting.text = setting.text or value
+            set_default(node, tag, value)
 
 
 @rewrites(CORE + "crawler.event.impl.StopCrawlerOnMaxEventListener", accepts="@max")
@@ -24,7 +23,7 @@ def stop_on_max(node: Node, edit: Edit) -> None:
 @rewrites("<eventListeners>")
 def phantom_proxy(node: Node, edit: Edit) -> None:
     for listener in node.find_all("listener"):
-        if listener.attrs.get("class", "").strip() == _PROXY_LISTENER:
-            why = "it starts a proxy for PhantomJS, and our browser needs none."
-            edit.no_effect(listener, "HttpClientProxyCollectorListener", why)
+        if listener.attrs.get("class", "").strip().rpartition(".")[2] == _PROXY_LISTENER:
+            why = "the browser shares the fetcher's logins and cookies without it."
+            edit.no_effect(listener, _PROXY_LISTENER, why)
             node.remove(listener)

@@ -18,8 +18,6 @@ def sitemap_resolver(node: Node, edit: Edit) -> None:
     if edit.flag(node, node.attrs.pop("ignore", None)):
         node.attrs["discover"] = "false"
         edit.changes.append(Change(node.source, f'"ignore" on <{node.tag}>', Fate.RENAMED, 'discover="false"'))
-    for location in node.find_all("location"):
-        edit.no_effect(location, "<location>", "as in Norconex since 2.3. Use <sitemap> in <startURLs>.")
-        node.remove(location)
+    edit.drop_children(node, "location", "as in Norconex since 2.3. Use <sitemap> in <startURLs>.")
     if edit.generation == 2:
         node.attrs.setdefault("timeZone", "local")

@@ -1,6 +1,7 @@
 """Checksummers. The revisit policies are spelled alike in both generations."""
 
 from norconex_py.config.dialects.rules import Edit, add_matcher, rewrites
+from norconex_py.config.values import split_list
 from norconex_py.java.regex import quote
 from norconex_py.model.declare import CORE, HTTP
 from norconex_py.model.tree import Node
@@ -16,8 +17,7 @@ def kept_checksum(node: Node, edit: Edit) -> None:
 @rewrites(CORE + "checksum.impl.GenericMetadataChecksummer", accepts=_SOURCES)
 def checksum_of_fields(node: Node, edit: Edit) -> None:
     kept_checksum(node, edit)
-    listed = edit.take_text(node, "sourceFields", "<fieldMatcher>") or ""
-    names = [name.strip() for name in listed.split(",") if name.strip()]
+    names = split_list(edit.take_text(node, "sourceFields", "<fieldMatcher>") or "")
     regex = edit.take_text(node, "sourceFieldsRegex", "<fieldMatcher>")
     if node.find("fieldMatcher") is not None:
         return

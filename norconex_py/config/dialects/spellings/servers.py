@@ -2,7 +2,7 @@
 
 import re
 
-from norconex_py.config.dialects.rules import Edit, rewrites
+from norconex_py.config.dialects.rules import Edit, rewrites, set_default
 from norconex_py.config.dialects.spellings.committers import OLD_QUEUE, nest_queue
 from norconex_py.config.dialects.spellings.credentials import flat_credentials, nest_credentials
 from norconex_py.model.declare import COMMITTER
@@ -24,31 +24,21 @@ def _common(node: Node, edit: Edit) -> None:
             node.ensure(keep).text = "true"
 
 
-def _default_if_blank(node: Node, tag: str, text: str) -> None:
-    if (child := node.find(tag)) and not child.text:
-        child.text = text
-
-
-def _drop(node: Node, edit: Edit, tag: str, why: str) -> None:
-    for child in node.find_all(tag):
-        node.remove(child)
-        edit.no_effect(child, f"<{tag}>", why)
-
-
 @rewrites(
     COMMITTER + "elasticsearch.ElasticsearchCommitter", accepts=f"{_COMMON} clusterName clusterHosts maxRetryTimeout"
 )
 def elasticsearch_committer(node: Node, edit: Edit) -> None:
     _common(node, edit)
-    _drop(node, edit, "clusterName", "a cluster is found by <nodes>.")
-    _drop(node, edit, "clusterHosts", "a cluster is found by <nodes>, which are HTTP URLs.")
-    _drop(node, edit, "maxRetryTimeout", "retries are limited by <maxRetries>.")
+    edit.drop_children(node, "clusterName", "a cluster is found by <nodes>.")
+    edit.drop_children(node, "clusterHosts", "a cluster is found by <nodes>, which are HTTP URLs.")
+    edit.drop_children(node, "maxRetryTimeout", "retries are limited by <maxRetries>.")
     for target in node.find_all("targetReferenceField"):
         node.remove(target)
         if target.text:
             edit.error(target, "<targetReferenceField> cannot be set: the id always goes to _id.", "Remove it.")
     if edit.generation == 2:
-        _default_if_blank(node, "targetContentField", "content")
+        if node.find("targetContentField"):
+            set_default(node, "targetContentField", "content")
         # 2.x looks for the id's field only after it has replaced the dots, so it never drops a dotted one.
         if node.find("dotReplacement") and "." in (node.find_text("sourceIdField") or ""):
             node.ensure("keepSourceIdField").text = "true"
@@ -61,7 +51,7 @@ def solr_committer(node: Node, edit: Edit) -> None:
     if edit.generation == 2:
         kind = node.find_text("solrClientType")
         if kind and not _SOLR_CLIENTS.fullmatch(kind.replace("_", "")):
-            _drop(node, edit, "solrClientType", f'there is no type "{kind}", so HttpSolrClient is used.')
+            edit.drop_children(node, "solrClientType", f'there is no type "{kind}", so HttpSolrClient is used.')
 
 
 @rewrites(COMMITTER + "sql.SQLCommitter", accepts=f"{_COMMON} properties/property/@key")
@@ -76,7 +66,5 @@ def sql_committer(node: Node, edit: Edit) -> None:
             text = statement.text.replace("{targetReferenceField}", "{primaryKey}")
             statement.text = re.sub(r"\$(?=\{(?:tableName|primaryKey|targetContentField|fieldName)\})", "", text)
     if edit.generation == 2:
-        node.ensure("primaryKey")
-        _default_if_blank(node, "primaryKey", "id")
-        overwrite = node.ensure("overwriteTargetFields")
-        overwrite.text = overwrite.text or "true"
+        set_default(node, "primaryKey", "id")
+        set_default(node, "overwriteTargetFields", "true")

@@ -30,6 +30,5 @@ def embedded_store(node: Node, edit: Edit) -> None:
     becomes=_ENGINES + "mongodb.MongoDataStoreEngine",
 )
 def mongo_store(node: Node, edit: Edit) -> None:
-    for child in [child for child in node.children if child.tag in _MONGO.split()]:
-        edit.no_effect(child, f"<{child.tag}>", "MongoDB is not used.")
-        node.remove(child)
+    for tag in _MONGO.split():
+        edit.drop_children(node, tag, "MongoDB is not used.")

@@ -1,6 +1,7 @@
 """The 2.x spellings of the taggers that work on fields. In a 3.x file they keep the meaning that they have in 2.x."""
 
 from norconex_py.config.dialects.rules import Edit, add_matcher, rewrites
+from norconex_py.config.values import split_list
 from norconex_py.java.regex import Pattern, PatternError, quote
 from norconex_py.model.declare import IMPORTER
 from norconex_py.model.tree import Node
@@ -26,10 +27,6 @@ def name_to_matcher(node: Node, edit: Edit, attribute: str = "fromField", method
     return name is not None
 
 
-def _names(listed: str | None) -> list[str]:
-    return [name.strip() for name in (listed or "").split(",") if name.strip()]
-
-
 def _match_nothing_unless_told(node: Node) -> None:
     if not node.find("fieldMatcher"):
         add_matcher(node, "fieldMatcher", "(?!)", "regex")
@@ -51,7 +48,7 @@ def _last_for_each_field(node: Node, edit: Edit, tag: str, attribute: str) -> li
 def keep_or_delete(node: Node, edit: Edit) -> None:
     old = edit.generation == 2 or "fields" in node.attrs or node.find("fields") or node.find("fieldsRegex")
     in_attribute = edit.take_attribute(node, "fields", _MATCHER)
-    if names := _names(edit.take_text(node, "fields", _MATCHER) or in_attribute):
+    if names := split_list(edit.take_text(node, "fields", _MATCHER) or in_attribute or ""):
         add_matcher(node, "fieldMatcher", ", ".join(names), "csv", ignoreCase=True)
     _regex_to_matcher(node, edit, "fieldsRegex")
     if old:
@@ -105,7 +102,7 @@ def rename(node: Node, edit: Edit) -> None:
 def merge(node: Node, edit: Edit) -> None:
     for rule in node.find_all("merge"):
         old = edit.generation == 2 or rule.find("fromFields") or rule.find("fromFieldsRegex")
-        for name in _names(edit.take_text(rule, "fromFields", _MATCHER)):
+        for name in split_list(edit.take_text(rule, "fromFields", _MATCHER) or ""):
             add_matcher(rule, "fieldMatcher", name)
         _regex_to_matcher(rule, edit, "fromFieldsRegex")
         if old:
@@ -127,8 +124,7 @@ def character_case(node: Node, edit: Edit) -> None:
         if name_to_matcher(rule, edit, "fieldName") and rule.attrs.get("type", "").lower() == "words":
             rule.attrs["type"] = "wordsFully"
         for unread in ("matchBlanks", "defaultValue"):
-            if rule.attrs.pop(unread, None) is not None:
-                edit.no_effect(rule, f'"{unread}" on <characterCase>', "Norconex allows it and never reads it.")
+            edit.drop_attribute(rule, unread, "Norconex allows it and never reads it.")
 
 
 @rewrites(TAGGER + "CharsetTagger", accepts="fieldsRegex")

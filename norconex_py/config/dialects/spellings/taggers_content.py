@@ -99,11 +99,9 @@ def text_statistics(node: Node, edit: Edit) -> None:
 def title_generator(node: Node, edit: Edit) -> None:
     if overwrite_to_on_set(node, edit) is not None or edit.generation == 2:
         node.attrs.setdefault("onSet", "optional")
-    if node.attrs.pop("fallbackMaxLength", None) is not None:
-        edit.no_effect(node, '"fallbackMaxLength"', 'Norconex ignores it too. Use "titleMaxLength".')
+    edit.drop_attribute(node, "fallbackMaxLength", 'Norconex ignores it too. Use "titleMaxLength".')
 
 
 @rewrites(TAGGER + "LanguageTagger", accepts="@shortText")
 def language(node: Node, edit: Edit) -> None:
-    if node.attrs.pop("shortText", None) is not None:
-        edit.no_effect(node, '"shortText"', "Norconex ignores it too.")
+    edit.drop_attribute(node, "shortText", "Norconex ignores it too.")
