@@ -89,6 +89,11 @@ def test_output_remembers_where_it_was_typed():
     }
 
 
+def test_a_pattern_that_runs_out_of_time_is_an_error_at_its_line():
+    with pytest.raises(TemplateError, match=r"main:2: matches.* did not finish"):
+        run("\n$v.matches('(a|aa)+')", variables={"v": "a" * 80 + "!"})
+
+
 def test_an_error_names_the_fragment_and_line():
     with pytest.raises(TemplateError, match="never closed") as caught:
         run('\n#parse("part")', part="\n\n#if($a)")

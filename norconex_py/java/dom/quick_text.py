@@ -40,7 +40,11 @@ def of(node: LexborNode, legacy: bool, lost_newlines: Callable[[], bool]) -> str
         return trim(_flowing(markup, legacy))
     if _IRREGULAR.search(markup) or (((legacy and "<pre" in markup) or "<textarea" in markup) and lost_newlines()):
         return None
-    first, *rest = _PREFORMATTED.split(_HIDDEN.sub(lambda found: "<hr><i>" if found[1] else "<i>", markup))
+    pieces = _HIDDEN.split(markup)
+    if any(shown.rfind("<") > shown.rfind(">") for shown in pieces[::2]):  # In `<a <!-- b -->`, no comment begins.
+        return None
+    pieces[1::2] = ["<hr><i>" if tag else "<i>" for tag in pieces[1::2]]
+    first, *rest = _PREFORMATTED.split("".join(pieces))
     text = _flowing(first, legacy)
     for kept, tag, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         kept = kept[kept.index(">") + 1 : -len(f"</{tag}>")]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from norconex_py.java.regex import characters
 from norconex_py.java.regex.scanner import Scanner
 
-# The library writes out the compulsory part of each repetition, so `(a{9999}){9999}` would fill the memory.
+# The library writes out each compulsory repetition and one more, so `(a{9999}){9999}` would fill the memory.
 MAX_REPEATED = 100_000
+_CODE_PER_ATOM = 20  # What takes long to spell, such as `\b`, counts for several.
 
 _BREAKS = r"\n\r\x85\u2028\u2029"
 _BREAK = r"[\r\x85\u2028\u2029]|(?<!\r)\n"
@@ -93,7 +94,8 @@ class Translator(Scanner):
         else:
             return atom
         mode = "?" if self.accept("?") else "+" if self.accept("+") else ""
-        return Piece(f"(?:{atom.code}){count}{mode}", atom.may_be_empty or not least, atom.size * max(least, 1))
+        copy = max(atom.size, len(atom.code) // _CODE_PER_ATOM)
+        return Piece(f"(?:{atom.code}){count}{mode}", atom.may_be_empty or not least, atom.size + least * copy)
 
     def _atom(self) -> Piece | None:
         char = self.peek()
@@ -191,4 +193,4 @@ class Translator(Scanner):
             raise self.error('a "(" is never closed')
         self.depth -= 1
         self.flags = outer_flags
-        return Piece(f"{opening}{inner.code})", inner.may_be_empty or opening[-1] in "=!", inner.size)
+        return Piece(f"{opening}{inner.code})", inner.may_be_empty or opening[-1] in "=!", max(inner.size, 1))

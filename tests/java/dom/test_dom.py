@@ -324,3 +324,7 @@ def test_a_processing_instruction_in_html_is_a_comment():
 
 def test_a_textarea_keeps_its_opening_line_break():
     assert extract("outerHtml", dom.parse("<textarea>\na</textarea>"), "textarea") == ["<textarea>\na</textarea>"]
+
+
+def test_a_comment_inside_a_tag_hides_no_text():
+    assert dom.parse("<p><a href=x <!-- old -->one</a> two<!-- c --> three").text() == "one two three"
