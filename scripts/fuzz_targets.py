@@ -1,0 +1,302 @@
+"""What `fuzz.py` runs. Where a parser has a quick way and a plain one, or an inverse, a target compares the two."""
+
+import ast
+import dis
+import gzip
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+SEPARATOR = "\x1e"
+"""Divides an input into a pattern and the texts that it is used on."""
+
+_TESTS = Path(__file__).parents[1] / "tests"
+_PAGE = (
+    "<!doctype html><title>A &amp; b</title><div id=a class='b c'><p title=x>1 <b>x1</b><a href=x.PDF>2</a><br>3"
+    "<ul><li>One<li class=on>Two</ul><pre>\n a <i>b</i></pre><script>1<2</script><x:y/><!-- c --></div>"
+)
+
+
+def _parts(data: bytes, count: int) -> list[str]:
+    return (data.decode("utf-8", "ignore").split(SEPARATOR, count - 1) + [""] * count)[:count]
+
+
+@contextmanager
+def _our_value_errors() -> Iterator[None]:
+    """Passes over a `raise` of ours, but not the ValueError of `int()` or of a library, whose words mean little."""
+    try:
+        yield
+    except ValueError as error:
+        last = error.__traceback__
+        while last and last.tb_next:
+            last = last.tb_next
+        assert last
+        code = last.tb_frame.f_code
+        if "norconex_py" not in code.co_filename or dis.opname[code.co_code[last.tb_lasti]] != "RAISE_VARARGS":
+            raise
+
+
+def _render(template: str, fragment: str = "") -> Iterator[str]:
+    from norconex_py.java.velocity import Dialect, Place, TemplateError, render
+
+    class Host:
+        def fragment(self, name: str, place: Place) -> tuple[Path, str, dict[str, str]]:
+            return Path("fragment"), fragment, {}
+
+        def fixed(self, name: str) -> None:
+            return None
+
+        printed = fixed
+
+    variables = {"a": "A", "n": "3", "empty": "", "csv": "x,y,z"}
+    for dialect in Dialect:
+        try:
+            yield render(template, Path("main"), dialect, variables, Host()).text
+        except TemplateError as error:
+            yield str(error)
+
+
+def velocity(data: bytes) -> None:
+    list(_render(*_parts(data, 2)))
+
+
+def xml(data: bytes) -> None:
+    from norconex_py.config.generation import guess_generation
+    from norconex_py.config.render import render
+    from norconex_py.config.xmltree import parse_xml
+    from norconex_py.model.diagnostics import ConfigError
+    from norconex_py.model.files import decode_text
+
+    text = decode_text(data)
+    if "parse" not in text and "include" not in text:  # These would have it read files.
+        guess_generation(text, Path("main"), {})
+    try:
+        tree = parse_xml(text, "main")
+    except ConfigError:
+        return
+    written = render(tree)
+    assert render(parse_xml(written, "main")) == written
+    assert set(_render(written)) == {written}
+
+
+def properties(data: bytes) -> None:
+    from norconex_py.java.properties import format_properties, format_spaced, parse_properties
+
+    entries = parse_properties(data.decode("utf-8", "ignore"))
+    assert parse_properties(format_properties(entries)) == parse_properties(format_spaced(entries)) == entries
+
+
+def durations(data: bytes) -> None:
+    from norconex_py.config.dialects.norconex2 import native_text
+    from norconex_py.model.durations import parse_duration
+    from norconex_py.model.sizes import parse_size
+
+    text = _parts(data, 2)[0]
+    for spelling in (text, native_text(text, timedelta)):
+        with _our_value_errors():
+            assert parse_duration(spelling) >= timedelta()
+    with _our_value_errors():
+        assert parse_size(text) >= -1
+
+
+def regex(data: bytes) -> None:
+    from norconex_py.java.regex import Pattern, PatternError, PatternTimeoutError, quote
+
+    source, subject, replacement = _parts(data, 3)
+    assert "\\" not in subject or Pattern(quote(subject)).fullmatch(subject)
+    with suppress(PatternError, PatternTimeoutError):
+        pattern = Pattern(source, time_limit=0.05)
+        spans = [found.span() for found in pattern.finditer(subject)]
+        assert pattern.replace_all(subject, "<$0>").count("<") == subject.count("<") + len(spans)
+        if "." in source[:8]:  # An empty group in front turns off the shortcut for a leading `.*`.
+            assert spans == [found.span() for found in Pattern("(?:)" + source, time_limit=0.05).finditer(subject)]
+        pattern.split(subject)
+        pattern.replace_all(subject, replacement)
+        if not source.isascii():
+            Pattern(source, canon_eq=True, time_limit=0.05).fullmatch(subject)
+            Pattern(source, ignore_diacritic=True, time_limit=0.05).fullmatch(subject)
+
+
+def automaton(data: bytes) -> None:
+    from norconex_py.java.automaton import to_java_regex
+    from norconex_py.java.regex import Pattern, PatternTimeoutError
+
+    source, subject = _parts(data, 2)
+    with _our_value_errors(), suppress(PatternTimeoutError):
+        Pattern(to_java_regex(source), time_limit=0.05).fullmatch(subject)
+
+
+def dates(data: bytes) -> None:
+    from norconex_py.java.dates import DateFormatError, DateTimeFormatter, SimpleDateFormat
+
+    pattern, date, locale = _parts(data, 3)
+    with suppress(DateFormatError):
+        simple = SimpleDateFormat(pattern, locale or None)
+        instant = simple.parse(date) or 0
+        simple.format(instant)
+        SimpleDateFormat("G y Y w W D F E MMMM d H zzzz X", locale or None).format(instant)
+        whole = SimpleDateFormat("G yyyy-MM-dd HH:mm:ss.SSS", zone=UTC)
+        assert abs(instant) >= 2**63 or whole.parse(whole.format(instant)) == instant
+    with suppress(DateFormatError):
+        DateTimeFormatter(pattern, locale or None).parse(date)
+
+
+def selectors(data: bytes) -> None:
+    from norconex_py.java import dom
+    from norconex_py.java.regex import PatternTimeoutError
+    from norconex_py.java.selectors import Selector, SelectorError
+
+    source = _parts(data, 2)[0]
+    with suppress(SelectorError, PatternTimeoutError):
+        selector = Selector(source)
+        for parser in ("html", "xml"):
+            tree = dom.parse(_PAGE, parser, "http://example.test/")
+            found = selector.select(tree)
+            if "matchtext" not in source.lower():  # It changes the tree.
+                assert found == list(filter(selector.matches, tree.walk()))
+
+
+def markup(data: bytes) -> None:
+    from norconex_py.java import dom
+    from norconex_py.java.dom.text import folded
+
+    for parser in ("html", "xml"):
+        tree = dom.parse(_parts(data, 2)[0], parser, "http://example.test/", legacy=len(data) % 2 == 0)
+        tree.outer_html()
+        elements = list(tree.walk())
+        # In `<i<p>` the quick way sees two tags, as JSoup does, and the walk sees lexbor's one.
+        comparable = not any("<" in element.tag for element in elements)
+        for element in elements[:12]:
+            assert element.text() == folded(element) or not comparable
+            for mode in ("ownText", "data", "cssSelector", "attr(abs:href)"):
+                dom.Extract(mode)(element)
+
+
+def sitemaps(data: bytes) -> None:
+    from norconex_py.discovery.sitemaps.formats import Listed, read_entries
+    from norconex_py.discovery.sitemaps.unpacking import SitemapError, unpack
+    from norconex_py.discovery.sitemaps.values import read_date, read_priority
+
+    def entries(chunks: list[bytes], *, repair: bool = False) -> list[Listed] | None:
+        try:
+            return list(read_entries(unpack(chunks, 100_000), repair=repair))
+        except SitemapError:
+            return None
+
+    packed = gzip.compress(data, 1)
+    found = entries([data])
+    assert data.startswith(packed[:2]) or found == entries([packed[:20], packed[20:]])
+    for entry in found or entries([data], repair=True) or ():
+        read_date(entry.lastmod, UTC)
+        read_priority(entry.priority)
+
+
+def cron(data: bytes) -> None:
+    from norconex_py.model.schedules import Schedule
+
+    expression, zone = _parts(data, 2)
+    with _our_value_errors():
+        Schedule(expression=expression, time_zone=zone)
+
+
+class Target(NamedTuple):
+    run: Callable[[bytes], None]
+    tests: str
+    """The file whose tables are inputs to start from."""
+    examples: list[str]
+    """More of them, with `¦` for the separator."""
+    words: str
+    """Pieces of syntax for the fuzzer to splice in."""
+
+    def seeds(self) -> list[bytes]:
+        seeds = [example.replace("¦", SEPARATOR) for example in self.examples]
+        for table in ast.walk(ast.parse((_TESTS / self.tests).read_bytes())):
+            for row in table.elts if isinstance(table, ast.List) else ():
+                cells = row.elts if isinstance(row, ast.Tuple) else [row]
+                texts = [cell.value for cell in cells if isinstance(cell, ast.Constant) and isinstance(cell.value, str)]
+                seeds.append(SEPARATOR.join(texts[:2]))
+        return [seed.encode("utf-8", "replace") for seed in dict.fromkeys(seeds) if seed]
+
+
+TARGETS = {
+    "velocity": Target(
+        velocity,
+        "java/velocity_cases.py",
+        [
+            "#set($l = [1, 'b', {'k': 2.5}])#foreach($i in $l)$foreach.count$!{i}#end ${x|'d'}",
+            '#macro(m $p)#if($p > 1 && !$q)$p#elseif($a)"#else#end#end#m(3 % 2) #parse("f")¦#define($d)x#end$d',
+            "$csv.substring(1, 3).replaceAll('y(.)', '$1').split(',')[0] $a.format('%05d %.2f %s', 1, 2.5, [1..3])",
+            "#set($m = {'k': [1]})$m.put($m, 2) $m.k.add(0, $n) $m.k.subList(0, 1) $m.entrySet() $a.join('-', $m.k)",
+        ],
+        "#set( #if( #end #break #stop #evaluate( #include( #@m( $foreach .parent .get( .put( .add( .remove( .set( "
+        ".charAt( .repeat( .indexOf( .matches( .valueOf( .parseInt( .intValue() .toString() 1e999 -1 * % ..",
+    ),
+    "xml": Target(
+        xml,
+        "config/test_reading.py",
+        [
+            '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><a xmlns="u" xsi:t="1" b=\'$x > "y"\'><!-- c --></a>',
+            '<httpcollector id="a"><b xml:space="preserve"> \\$x #if( ## </b><c/><![CDATA[<${d}>]]><?e f?>&#10;'
+            '<committer class="com.norconex.committer.core.X"></committer></httpcollector>',
+        ],
+        "<!-- --> <![CDATA[ ]]> <!DOCTYPE <?xml ?> xml:space xsi: xmlns: &amp; &#36; &#35; #set( #[[ $!{ \\",
+    ),
+    "properties": Target(properties, "java/test_properties.py", ["a = b\\\n  c\n! d\ne\\ f:\\u00e9\\t"], "\\u \\uD83D"),
+    "durations": Target(
+        durations, "model/test_durations.py", ["1d2h3m4s5ms", "1:02:03.5", "1.5 GiB"], "year week kB bits and 99999999"
+    ),
+    "regex": Target(
+        regex,
+        "java/test_regex.py",
+        [
+            r"(?i)(?<n>a+?|b{1,3}+)\k<n>[\p{L}&&[^x-z]]\Q.\E(?=c)(?<!d)$¦aab.c¦${n}$1\$",
+            r"(?xU) \b\h\R\X\x{41}\u0041\0101\cA [\w\-\]] (?>a*)\1\G\Z # c¦é A¦$0",
+            "(.*)a|b¦ab\nba",
+        ],
+        r"\p{IsLatin} \P{InGreek} \p{javaLowerCase} \N{SPACE} (?<= (?<! (?s: (?iu) (?m) {99999} \uD83D && [^ .* \G \1",
+    ),
+    "automaton": Target(
+        automaton, "nutch/test_url_rules.py", ['.*\\.(gif|"a.b")&~([^a-c]{2,}<01-12>@#)¦a.gif'], "<1-9>"
+    ),
+    "dates": Target(
+        dates,
+        "java/test_dates.py",
+        [
+            "EEE, dd MMM yyyy HH:mm:ss zzz¦Tue, 15 Jun 2021 08:00:00 GMT¦en_US",
+            "yyyy-MM-dd'T'HH:mm:ss.SSSXXX¦2021-03-04T05:06:07.123+02:00¦fr",
+            "YY w u F W D k K h a G Z¦21 9 4 1 1 63 24 0 12 PM BC -0500",
+            "yyyy-MM-dd[ HH:mm VV O]¦2021-03-04 05:06 Europe/Paris GMT+1",
+        ],
+        "999999999 - zzzz EST de_CH ja ar ''",
+    ),
+    "selectors": Target(
+        selectors,
+        "java/selectors/test_selectors.py",
+        ["div#a.b > p:nth-child(2n+1) ~ ul, a[href$='.pdf'], *|y", ":has(> b):not([^d]):contains(x):matches(\\d+)"],
+        ":matchText :root :empty :containsOwn( :nth-last-of-type( :lt( :is( ~= *= != [title #a .on li html",
+    ),
+    "markup": Target(
+        markup,
+        "java/dom/test_dom.py",
+        [_PAGE, "<template><i>&#1;&amp</template><base href=//[><a href=b><noscript><br/><svg><g/></svg><![CDATA[c]]>"],
+        "<table> <td> <select> <frameset> <pre> </pre> <textarea> <title> <style> <iframe> <math> <?x &#x &nbsp; <br>",
+    ),
+    "sitemaps": Target(
+        sitemaps,
+        "discovery/test_sitemap_formats.py",
+        [
+            '<?xml version="1.0" encoding="UTF-8"?><urlset><url><loc>http://a/?a&b</loc>'
+            "<lastmod>2024-05-06T07:08:09+01:00</lastmod><priority>0.5</priority></url></urlset>",
+            "<rss><channel><item><link>http://a/</link><pubDate>Tue, 15 Jun 2021 08:00 GMT</pubDate></item></channel>"
+            "</rss>",
+            '<feed><entry><link href="http://a/"/><updated>2024-05</updated></entry></feed>',
+            "http://a/\nhttp://a/b",
+        ],
+        "<sitemapindex> <sitemap> <!DOCTYPE <![CDATA[ UTF-16 utf-7 idna hex 0000 9999",
+    ),
+    "cron": Target(
+        cron, "model/test_schedules.py", ["*/5 1-3,7 1 jan-mar mon-fri¦Europe/Paris"], "every continuous @daily sun dec"
+    ),
+}
