@@ -1,15 +1,20 @@
 """A tree as tidy XML that reads back as the same tree."""
 
+import inspect
 import re
 from collections.abc import Iterator
 
+from norconex_py.model.printable import printable
 from norconex_py.model.tree import Node
+
+COMMENT = "!--"
+"""The tag of a node that is written as a comment."""
 
 _WIDTH = 120
 _TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
 _ATTRIBUTE = _TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
 # What Velocity would take for a reference, a directive or a comment. A character reference hides it.
-_TEMPLATE_SIGN = re.compile(r"\$(?=[!{\\]*[A-Za-z_{])|(?<!&)#(?=[A-Za-z_{#*\[@])|(?<=\\)[$#]")
+_TEMPLATE_SIGN = re.compile(r"\$(?=[!{\\]*[A-Za-z_{]|\\+!)|(?<!&)#(?=[A-Za-z_{#*\[@])|(?<=\\)[$#]")
 
 
 def render(root: Node, indent: int = 2) -> str:
@@ -18,6 +23,9 @@ def render(root: Node, indent: int = 2) -> str:
 
 
 def _lines(node: Node, step: str, margin: str) -> Iterator[str]:
+    if node.tag == COMMENT:
+        yield margin + _comment(node.text or "", margin + step)
+        return
     attrs = dict(node.attrs)
     text = node.text or ""
     if text != text.strip(" \t\r\n"):
@@ -35,6 +43,13 @@ def _lines(node: Node, step: str, margin: str) -> Iterator[str]:
         yield f"{opening}/>"
     else:
         yield f"{opening}>{_escape(text, _TEXT)}</{node.tag}>"
+
+
+def _comment(text: str, margin: str) -> str:
+    """Character references mean nothing in a comment, so it is hidden from Velocity as a whole."""
+    text = printable(re.sub(r"(?<=-)(?=-)|(?<=]])(?=#)", " ", inspect.cleandoc(text).strip()), keep_lines=True)
+    comment = "<!-- " + re.sub(r"\n(?=.)", f"\n{margin}", text) + " -->"
+    return f"#[[{comment}]]#" if _TEMPLATE_SIGN.search(comment) else comment
 
 
 def _escape(text: str, table: dict[int, str]) -> str:

@@ -97,6 +97,53 @@ def test_a_2x_config_becomes_a_native_one_that_crawls_the_same(old_2, command):
     assert ["A"] in [each.metadata.get("title") for each in read_output(Path("after"))]
 
 
+COMMENTED = """<!-- The intranet. -->
+<httpcollector id="Old">
+  <progressDir>progress</progressDir> <!-- On the big disk. -->
+  <crawlerDefaults>
+    ## Asked for by the site -- do not lower.
+    <delay default="0"/>
+    #parse("part.xml")
+  </crawlerDefaults>
+  <crawlers>
+    <crawler id="one">
+      <startURLs>
+        <url>http://127.0.0.1:9/</url>
+        <!-- <url>${OLD_SITE}/#top</url> -->
+      </startURLs>
+      <maxDepth>1</maxDepth> <!-- Deeper pages
+                                  are all calendars. -->
+    </crawler>
+  </crawlers>
+</httpcollector>"""
+
+
+def test_comments_stay_beside_what_they_described(command, monkeypatch):
+    monkeypatch.setenv("OLD_SITE", "from-the-environment")
+    write("old/part.xml", "#* Who we are. *#\n<userAgent>Bot</userAgent>")
+    old = write("old/config.xml", COMMENTED)
+    command("migrate", old, "-o", "new")
+    command("migrate", NEW, "-o", "again")
+    assert same_tree(old)
+    assert Path("again/config.xml").read_text() == NEW.read_text()
+    text = " ".join(NEW.read_text().split())
+    for expected in (
+        "<!-- The intranet. --> <httpcollector",
+        "<!-- Asked for by the site - - do not lower. --> <delay",
+        "<!-- Who we are. --> <userAgent>",
+        "<!-- Deeper pages are all calendars. --> <maxDepth>",
+        "#[[<!-- <url>${OLD_SITE}/#top</url> -->]]# </startURLs>",
+        "<!-- About <progressDir> in the old config: On the big disk. --> </httpcollector>",
+    ):
+        assert expected in text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_login_in_a_comment_keeps_the_new_config_private(command):
+    command("migrate", config("<!-- <password>former</password> -->"), "-o", "new")
+    assert NEW.stat().st_mode & 0o077 == 0
+
+
 def test_the_new_config_goes_on_with_the_old_ones_store(old_2, command):
     command("start", old_2)
     command("migrate", old_2, "-o", "new")

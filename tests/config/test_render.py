@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from norconex_py.config.masking import masked_message, masked_tree
-from norconex_py.config.render import render
+from norconex_py.config.render import COMMENT, render
 from norconex_py.config.templating import ConfigTemplate
 from norconex_py.config.xmltree import parse_xml
 from norconex_py.model.secrets import Secret
@@ -22,9 +22,17 @@ TREES = st.recursive(
 
 
 @given(TREES, st.sampled_from([0, 2]))
+@example(Node("leaf", text=r"$\!"), 2)
 def test_what_is_rendered_reads_back_through_templating(tree, indent):
     text = ConfigTemplate(3, {}, {}).render(render(tree, indent), Path("f"), {"a": "replaced"}).text
     assert parse_xml(text, "f") == tree
+
+
+@given(st.lists(PIECES | st.sampled_from(["-", "--", "]]#", "#[[", "\x0c"]), max_size=12).map("".join))
+def test_a_comment_changes_nothing_whatever_it_holds(words):
+    written = render(Node("a", children=[Node(COMMENT, text=words), Node("b")]))
+    text = ConfigTemplate(3, {}, {}).render(written, Path("f"), {"a": "-->"}).text
+    assert parse_xml(text, "f") == Node("a", text="", children=[Node("b")])
 
 
 def test_layout():

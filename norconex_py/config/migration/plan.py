@@ -15,8 +15,9 @@ from norconex_py.config.bindings import MAPPING_FILE, bindings_beside
 from norconex_py.config.dialects.nutch import is_nutch
 from norconex_py.config.dialects.rules import Change, Fate
 from norconex_py.config.loader import Translation, UnusableConfigError, load_config
-from norconex_py.config.masking import masked_tree
+from norconex_py.config.masking import is_secret_variable, masked_tree
 from norconex_py.config.migration import report, tidy
+from norconex_py.config.migration.comments import read_comments
 from norconex_py.config.migration.skeletons import Skeletons
 from norconex_py.config.migration.variables import Variables, keep_variables
 from norconex_py.config.reading import read_config
@@ -157,11 +158,18 @@ class _Planner:
             self._notes.append(Change(None, top.name, Fate.KEPT, "Copied beside the new config."))
 
     def _write_config(self, source: Translation, variables: Variables) -> None:
+        comments = [] if is_nutch(self._path) else read_comments(source.files)
+        # An old login is often left in a comment.
+        self._result.holds_secrets = any(is_secret_variable(comment.text) for comment in comments)
         trial = self._stage / CONFIG_FILE
         properties = {name: value for name, value in self._properties.items() if name in variables.kept}
         for short_names, live_variables in _STYLES:
             xml = tidy.write(
-                variables.tree, short_names=short_names, live_variables=live_variables, own_classes=self._bindings
+                variables.tree,
+                comments,
+                short_names=short_names,
+                live_variables=live_variables,
+                own_classes=self._bindings,
             )
             self._result.files[CONFIG_FILE] = variables.restore(xml).encode()
             trial.write_bytes(self._result.files[CONFIG_FILE])

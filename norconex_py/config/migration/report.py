@@ -22,7 +22,7 @@ _PROBLEMS = {
 _TOLD_ALREADY = ("is deprecated.", "is only a skeleton.")
 _INTRODUCTION = """\
 `config.xml` is this config with its templates filled in, and with each default that differs here written out.
-Comments are not carried over. Relative paths still start from the current folder: run it where you ran the old one."""
+Relative paths still start from the current folder: run it where you ran the old one."""
 
 
 def changes_of(source: Translation, typed: Node | None) -> list[Change]:

@@ -1,11 +1,12 @@
 """A resolved tree as a file that a person would want to keep."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import takewhile
 
 from norconex_py.config.defaults import crawlers_of
 from norconex_py.config.generation import NATIVE_MARK
+from norconex_py.config.migration.comments import Comment, with_comments
 from norconex_py.config.render import render
 from norconex_py.model.declare import COMPONENTS
 from norconex_py.model.tree import Node
@@ -14,7 +15,9 @@ _HEAD = f'<?xml version="1.0" encoding="UTF-8"?>\n{NATIVE_MARK}\n'
 _HIDDEN_VARIABLE = re.compile(r"(?<![\\$])(?<!&#36;)&#36;(\{[A-Za-z_][\w.]*})")
 
 
-def write(tree: Node, *, short_names: bool, live_variables: bool, own_classes: Collection[str]) -> str:
+def write(
+    tree: Node, comments: Iterable[Comment], *, short_names: bool, live_variables: bool, own_classes: Collection[str]
+) -> str:
     """With `live_variables`, a `${name}` that had no value can still be given one."""
     tree = tree.copy()
     if short_names:
@@ -22,7 +25,7 @@ def write(tree: Node, *, short_names: bool, live_variables: bool, own_classes: C
             if (name := node.attrs.get("class")) in COMPONENTS and name not in own_classes:
                 node.attrs["class"] = node.attrs["class"].rpartition(".")[2]
     _share_defaults(tree)
-    xml = render(tree)
+    xml = "".join(map(render, with_comments(tree, comments)))
     return _HEAD + (_HIDDEN_VARIABLE.sub(r"$\1", xml) if live_variables else xml)
 
 

@@ -1,0 +1,92 @@
+"""Carries the comments of a config's files over to the elements that they described.
+
+They are taken from the files as typed, so that no variable's value, which may be a secret, is filled into one.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from norconex_py.config.generation import NATIVE_MARK
+from norconex_py.config.render import COMMENT
+from norconex_py.config.xmltree import read_xml_text
+from norconex_py.model.tree import Node, Source
+
+_TOKEN = re.compile(
+    r"""<!\[CDATA\[.*?(?:]]>|\Z)
+      | (?:\#\[\[)?<!--(?P<xml>.*?)(?:-->|\Z)
+      | (?<!\S)\#\#+(?P<line>[^\n]*)
+      | (?<!\S)\#\*+(?P<block>.*?)(?:\*\#|\Z)
+      | <(?P<close>/?)(?P<tag>[\w.:-]++)(?:[^<>"']|"[^<"]*"|'[^<']*')*+>""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+class _Element(NamedTuple):
+    source: Source
+    tag: str
+
+
+class Comment(NamedTuple):
+    text: str
+    path: tuple[_Element, ...]
+    """The element that it is about, after those that hold that one. Empty at the end of a file."""
+    inside: bool
+    """It stands last within that element, and not before it."""
+
+
+def read_comments(files: Iterable[Path]) -> list[Comment]:
+    templates = (file for file in files if file.suffix.lower() not in (".properties", ".variables"))
+    return [comment for file in templates for comment in _comments_in(file)]
+
+
+def _comments_in(file: Path) -> Iterator[Comment]:
+    text = read_xml_text(file)
+    path: tuple[_Element, ...] = ()
+    latest, latest_line = path, 0
+    waiting: list[str] = []
+    line, counted = 1, 0
+    for token in _TOKEN.finditer(text):
+        line, counted = line + text.count("\n", counted, token.start()), token.start()
+        if not token["tag"]:
+            words = token["xml"] or token["line"] or token["block"] or ""
+            if not words.strip() or token[0] == NATIVE_MARK:
+                continue
+            if line == latest_line:  # It trails an element.
+                yield Comment(words, latest, inside=False)
+            else:
+                waiting.append(words)
+            continue
+        latest = path if token["close"] else (*path, _Element(Source(str(file), line), token["tag"]))
+        latest_line = line + token[0].count("\n")
+        yield from (Comment(words, latest, inside=bool(token["close"])) for words in waiting)
+        waiting = []
+        path = latest[:-1] if token["close"] or token[0].endswith("/>") else latest
+    yield from (Comment(words, (), inside=True) for words in waiting)
+
+
+def with_comments(root: Node, comments: Iterable[Comment]) -> list[Node]:
+    """Puts them into the tree. Returns those that stand before the root, and then the root."""
+    by_source: defaultdict[Source | None, list[Node]] = defaultdict(list)
+    for node in root.walk():
+        by_source[node.source].append(node)
+
+    def heirs(element: _Element) -> list[Node]:
+        """Its copies; or else what took its place, as rules report what they add at the line of its cause."""
+        nodes = by_source[element.source]
+        return [node for node in nodes if node.tag == element.tag] or nodes[:1]
+
+    before: defaultdict[int, list[Node]] = defaultdict(list)
+    last: defaultdict[int, list[Node]] = defaultdict(list)
+    for text, path, inside in comments:
+        nodes = heirs(path[-1]) if path else [root]
+        if not nodes:
+            text, inside = f"About <{path[-1].tag}> in the old config: {text.strip()}", True
+            nodes = next(filter(None, map(heirs, reversed(path))), [root])
+        for node in nodes:
+            (last if inside and node.children else before)[id(node)].append(Node(COMMENT, text=text))
+    for node in list(root.walk()):
+        node.children = [each for child in node.children for each in (*before[id(child)], child)] + last[id(node)]
+    return [*before[id(root)], root]
