@@ -12,7 +12,7 @@ from norconex_py.config.options import IGNORABLE, Option, is_object, is_slot, op
 from norconex_py.config.registry import Registry, Resolved, UnknownClassError, resolved_as, stand_in_for
 from norconex_py.config.user_classes import ClassError, describe_failure, takes_element
 from norconex_py.config.validation import Violation
-from norconex_py.config.values import TEXTUAL, read_value, split_list
+from norconex_py.config.values import TEXTUAL, read_value, split_list, surprise_in
 from norconex_py.model.declare import COMPONENTS, Place, set_origin
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity, UserError
 from norconex_py.model.secrets import Secret
@@ -219,12 +219,14 @@ class Binder:
                 node.text = text
         if isinstance(option.kind, type) and issubclass(option.kind, Secret):
             self.secrets.append((node, attribute))
+        where = f'"{attribute}" on <{node.tag}>' if attribute else f"<{node.tag}>"
+        if not option.many and (surprise := surprise_in(text, option.kind)):
+            self.problems.warning(f"{where}: {surprise}", node.source)
         try:
             if option.many:
                 return [read_value(item, option.kind) for item in split_list(text)]
             return read_value(text, option.kind) if text.strip() or option.kind in TEXTUAL else _DEFAULT
         except ValueError as error:
-            where = f'"{attribute}" on <{node.tag}>' if attribute else f"<{node.tag}>"
             self.problems.error(f"{where}: {error}", node.source)
             return FAILED
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from norconex_py.config.dialects.rules import Generation
 from norconex_py.config.generation import Guess, guess_generation
 from norconex_py.config.templating import ConfigTemplate, source_of
-from norconex_py.config.variables import read_variables, variable_files
+from norconex_py.config.variables import gather_variables, variable_files
 from norconex_py.config.xmltree import XmlDocument, parse_document, read_xml_text
 from norconex_py.java.velocity import Place, Rendering, Undefined
 from norconex_py.model.diagnostics import ConfigError, Problems, did_you_mean
@@ -49,7 +49,7 @@ def read_config(
     """
     text = read_xml_text(path)
     sources = variable_files(path, variables_file, problems)
-    variables = {name: value for source in sources for name, value in read_variables(source).items()}
+    variables = gather_variables(sources, problems)
     properties = properties or {}
     guess = Guess(generation, False) if generation else guess_generation(text, path, {**variables, **properties})
     template = ConfigTemplate(guess.generation, properties, os.environ if environment is None else environment)

@@ -16,6 +16,7 @@ from norconex_py.model.secrets import Secret
 from norconex_py.model.sizes import parse_size
 
 _INTEGER = re.compile(r"([+-]?)(?:(?:0[xX]|#)([0-9a-fA-F]{1,16})|0([0-7]{1,22})|([0-9]{1,19}))")
+_LIKE_THOUSANDS = re.compile(r"(?<!\d)([1-9]\d{0,2}),(\d{3})(?!\d)")
 TEXTUAL = (str, Secret, Pattern)
 """For these, empty text is a value. For any other type it leaves the default."""
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y", "on", "1", "t"), ("false", "no", "n", "off", "0", "f")
@@ -90,6 +91,15 @@ def read_value(text: str, kind: Any) -> Any:
     if isinstance(kind, type) and issubclass(kind, Enum):
         return _read_enum(text, kind)
     raise ValueError(f"Its declared type, {getattr(kind, '__name__', kind)}, cannot be read from text.")
+
+
+def surprise_in(text: str, kind: Any) -> str | None:
+    """For a value that can be read, but that most people would read otherwise."""
+    if kind is int and (found := _INTEGER.fullmatch(text.strip())) and found[3] and int(found[3]) > 7:
+        return f'"{text}" is octal, as in Norconex 3, so it means {_read_integer(text)}. Remove the leading zero.'
+    if kind in (timedelta, DataSize) and (found := _LIKE_THOUSANDS.search(text)):
+        return f'"{text}" has a decimal comma, so it means {found[1]}.{found[2]}. For thousands, remove the comma.'
+    return None
 
 
 def split_list(text: str) -> list[str]:

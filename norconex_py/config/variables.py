@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from norconex_py.config.xmltree import MAX_XML_BYTES
@@ -22,6 +22,7 @@ _SYSTEM_VARIABLE = re.compile(
 )
 # Lines pasted from a web page have no-break spaces around their names.
 _UP_TO_VALUE = re.compile(r"^[^=:\n]*+[=:][ \t\xa0]*+(?=\S)", re.MULTILINE)
+_LIKE_A_COMMENT = re.compile(r"\s#\s")
 
 
 class Overrides:
@@ -67,6 +68,18 @@ def variable_files(config: Path, named: Path | None, problems: Problems) -> list
         message = f"This file is not read, because {beside[0].name} is there too."
         problems.warning(message, Source(str(beside[1])), "Keep one of the two.")
     return ([named] if named else []) + beside[:1]
+
+
+def gather_variables(files: Iterable[Path], problems: Problems) -> dict[str, str]:
+    """A later file outranks an earlier one."""
+    gathered = {}
+    for file in files:
+        for name, value in read_variables(file).items():
+            gathered[name] = value
+            if _LIKE_A_COMMENT.search(value) and not name.startswith("#"):
+                message = f'As in Norconex, the "#" in "{name}" and what follows it are part of the value.'
+                problems.warning(message, Source(str(file)), "Put a comment on a line of its own.")
+    return gathered
 
 
 def read_variables(path: Path) -> dict[str, str]:

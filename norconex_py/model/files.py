@@ -41,8 +41,10 @@ def decode_text(data: bytes, fallback: str = "cp1252") -> str:
 def read_bytes(path: Path, named_at: Source | None = None, limit: int = MAX_TEXT_FILE_BYTES) -> bytes:
     """Read a file that the user named at `named_at`; a missing or oversized one is a ConfigError."""
     try:
-        if path.stat().st_size <= limit:
-            return path.read_bytes()
+        with path.open("rb") as file:  # A pipe or a device does not know its size.
+            data = file.read(limit + 1)
+        if len(data) <= limit:
+            return data
         cause, remedy = f"it is larger than {limit:,} bytes", "Split it."
     except OSError as error:
         cause, remedy = error.strerror or str(error), f"Check the path: it stands for {path.absolute()}."

@@ -160,3 +160,19 @@ def test_a_violation_at_the_end_of_a_long_list_is_found():
     assert problems_of("<path>a</path>" * 5000 + '\n<path x="1">a</path>') == [
         'config.xml:2: error: <path> has no attribute "x".'
     ]
+
+
+@pytest.mark.parametrize(
+    ("inside", "generation", "warning"),
+    [
+        ("<wait>1,000 ms</wait>", 2, "it means 1.000. For thousands, remove the comma."),
+        ("<size>1,024 MB</size>", 3, "it means 1.024. For thousands, remove the comma."),
+        ("<count>010</count>", 3, "it means 8. Remove the leading zero."),
+        ("<count>010</count>", 2, None),
+        ("<count>05</count><wait>1,5 s</wait><size>0,125 MB</size>", 3, None),
+    ],
+)
+def test_a_number_that_does_not_mean_what_it_seems_to_draws_a_warning(inside, generation, warning):
+    problems = Problems()
+    sample(inside, generation, problems=problems)
+    assert [problem.message.partition(", so ")[2] for problem in problems] == [warning] * bool(warning)

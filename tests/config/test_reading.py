@@ -1,6 +1,7 @@
 """Variables, fragments, generations and XML, up to the tree."""
 
 import codecs
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,21 @@ def test_fragments_are_relative_to_their_parent_and_keep_their_lines(read, write
         ("d", "red", "config.xml", 3),
     ]
     assert [file.name for file in reading.files] == ["config.xml", "one.xml", "two.xml", "two.properties"]
+
+
+def test_a_comment_after_a_value_draws_a_warning(read, write):
+    write("config.variables", "# a = 1 # 2\nindex = site  # the live one\nselector = div #main")
+    problems = Problems()
+    assert read("<a>$index</a>", problems=problems).root.text == "site  # the live one"
+    assert [problem.message for problem in problems] == [
+        'As in Norconex, the "#" in "index" and what follows it are part of the value.'
+    ]
+
+
+@pytest.mark.skipif(not Path("/dev/zero").exists(), reason="needs /dev/zero")
+def test_a_file_with_no_end_is_refused(read):
+    with pytest.raises(ConfigError, match="larger than 16,000,000 bytes"):
+        read('<a>#include("/dev/zero")</a>')
 
 
 def test_an_undefined_variable_draws_one_warning(read, write):
