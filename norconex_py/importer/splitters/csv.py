@@ -12,6 +12,7 @@ from norconex_py.model.document import Document
 log = logging.getLogger(__name__)
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_OTHER_SEPARATOR = re.compile("[,;\t|]")
 _EXCEL_HINT = re.compile(r"sep=(.)(?:\r\n?|\n)")
 
 
@@ -51,6 +52,9 @@ class CsvSplitter(Handler):
         for number, row in enumerate(self._rows(doc.text), 1):
             if not "".join(row).strip():
                 continue
+            if not header and not doc.children and len(row) == 1 and (other := _OTHER_SEPARATOR.search(row[0])):
+                message = "%s: %s has one column, but its first row has a %r. Check separatorCharacter."
+                log.warning(message, describe(self), doc.reference, other[0])
             if header is None:
                 header = [name.strip() for name in row]
                 self._warn_of_missing_columns(doc, header)

@@ -72,6 +72,12 @@ def test_rows_without_a_reference_are_numbered():
     assert list(pieces("CsvSplitter", NAMED, document("id,name\n,a\n,b"))) == ["!row-2", "!row-3"]
 
 
+@pytest.mark.parametrize(("table", "warnings"), [("id;name\n1;a", 1), ("id\tname\n1\ta", 1), ("id\n1;a", 0)])
+def test_another_separator_is_logged(table, warnings, caplog):
+    pieces("CsvSplitter", "", document(table))
+    assert caplog.text.count("has one column") == warnings
+
+
 def test_a_missing_column_is_logged(caplog):
     pieces("CsvSplitter", NAMED, document("id;name\n1;a"))
     assert 'has no column "id"' in caplog.text
