@@ -87,32 +87,31 @@ class RunningCrawl(Crawl):
         self._faulty_listeners: set[int] = set()
 
     def fetch(self, request: Request) -> Response:
-        if request.purpose is Purpose.IMAGE:
-            return self._fetch_image(request)
+        """Images and sitemaps may be on a site that is not crawled, so its robots.txt is consulted here."""
+        robots, is_image = self.config.robots_txt, request.purpose is Purpose.IMAGE
+        needs_rules = is_image or (request.purpose is Purpose.SITEMAP and self.frontier.pacing.obey_crawl_delay)
+        rules = robots.rules_for(request.url) if robots and needs_rules else None
+        if is_image and rules and (forbidden := rules.unreachable or rules.refusal(request.url)):
+            return Response(request.url, State.REJECTED, request.method, reason=f"robots.txt: {forbidden}")
+        try:
+            return self._fetch_until_not_busy(request, rules.crawl_delay if rules else None)
+        except InterruptedFetchError as error:
+            if self.halting.is_set() or not is_image:
+                raise
+            # The page is not lost for the sake of an image on a deferred site.
+            return Response(request.url, State.FAILED, request.method, reason=str(error))
+
+    def _fetch_until_not_busy(self, request: Request, crawl_delay: float | None) -> Response:
         site, timed = site_of(request.url), request.purpose is not Purpose.ROBOTS_TXT
         retries, tries = self.frontier.pacing.busy_retries if timed else 0, 0
         while True:
             self.frontier.sit_out_back_off(site)
-            request.turn, tries = CrawlTurn(self, timed=timed), tries + 1
+            request.turn, tries = CrawlTurn(self, timed=timed, crawl_delay=crawl_delay), tries + 1
             response = self.config.http_fetchers.fetch(request)
-            # A site that stays busy is not tried so often for each of its sitemaps.
+            # A site that stays busy is not tried so often for each of its sitemaps and images.
             if not is_busy(response) or max(tries, self.frontier.strikes(site)) > retries:
                 return response
             response.body.discard()
-
-    def _fetch_image(self, request: Request) -> Response:
-        robots = self.config.robots_txt
-        rules = robots.rules_for(request.url) if robots else None
-        if rules and (forbidden := rules.unreachable or rules.refusal(request.url)):
-            return Response(request.url, State.REJECTED, request.method, reason=f"robots.txt: {forbidden}")
-        request.turn = CrawlTurn(self, crawl_delay=rules.crawl_delay if rules else None)
-        try:
-            return self.config.http_fetchers.fetch(request)
-        except InterruptedFetchError as error:
-            if self.halting.is_set():
-                raise
-            # The page is not lost for the sake of an image on a deferred site.
-            return Response(request.url, State.FAILED, request.method, reason=str(error))
 
     def stop(self, reason: str) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -193,8 +192,8 @@ class CrawlTurn(Turn):
                 crawl.backed_off.append((site, wait))
             else:
                 crawl.frontier.site_is_well(site)
-            if task is None:
-                crawl.frontier.extra_ended(response.url)
+            if task is None and self._next:
+                crawl.frontier.extra_ended(self._next[0])
         for observe in crawl.observers:
             observe(response)
 

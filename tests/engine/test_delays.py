@@ -143,6 +143,23 @@ def test_images_obey_their_own_site_and_cannot_hold_a_page_back(serve, tmp_path)
     assert shut.requested == ["/1.png"]
 
 
+def test_a_busy_image_is_tried_again_however_often_its_site_has_recovered(serve, tmp_path):
+    host = serve({f"/{n}.png": busy(wait="0", then=png()) for n in range(4)})
+    site = serve({"/": "".join(f'<img src="{host.url()}{n}.png">' for n in range(4))})
+    job = Job(tmp_path, site, IMAGES, scope='stayOnPort="true"')
+    job.run()
+    assert host.requested == sorted([*host.pages] * 2)
+    assert job.operations()[0]["metadata"]["collector.featured-image-url"] == [host.url("/0.png")]
+
+
+def test_sitemaps_on_a_site_that_is_not_crawled_obey_its_crawl_delay(serve, tmp_path):
+    host = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 0.3"})
+    site = serve({"/": "home", "/robots.txt": "".join(f"Sitemap: {host.url()}{n}.txt\n" for n in "12"), "/a": "A"})
+    host.fallback = Page(site.url("/a"), wait=0.2)
+    assert Job(tmp_path, site, '<delay default="0" scope="site" fromEnd="true"/>').run().upserts == ["/", "/a"]
+    assert shortest_gap(timed(host)) >= 0.5
+
+
 def test_a_head_and_its_get_share_a_turn(serve, tmp_path):
     site = serve(tree(1))
     crawl(tmp_path, [site], f'<delay default="1500"/><fetchHttpHead>REQUIRED</fetchHttpHead>{NO_SITEMAPS}').run()

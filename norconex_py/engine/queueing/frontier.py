@@ -17,6 +17,7 @@ from norconex_py.model.slots import DelayResolver
 from norconex_py.urls.address import site_of
 
 _LOOK_AGAIN = 0.25
+_SAME_BACK_OFF = 0.01
 
 
 @dataclass(slots=True, eq=False)
@@ -72,9 +73,17 @@ class Frontier:
         with LOCK:
             self._lanes[site] = lane
             if not_before and (left := not_before - time.time()) > 0:
-                lane.site_clock.not_before = max(lane.site_clock.not_before, time.monotonic() + left)
-            self._defer_if_too_long(lane, lane.site_clock.not_before - time.monotonic(), "it asked us to wait")
+                self.stay_away(site, left)
+            self._defer_if_backed_off(lane, time.monotonic())
         return lane
+
+    def stay_away(self, site: str, seconds: float) -> None:
+        """For a back-off that another process was told of."""
+        with LOCK:
+            clock, until = SITE_CLOCKS.get(site, self._floor), time.monotonic() + seconds
+            if until > clock.not_before + _SAME_BACK_OFF:
+                clock.not_before = until
+                SITE_CLOCKS.keep(clock, 0)
 
     def set_crawl_delay(self, lane: Lane, seconds: float | None) -> None:
         lane.crawl_delay = seconds if self.pacing.obey_crawl_delay else None
@@ -145,7 +154,7 @@ class Frontier:
             key, _, lane = self._heap[0]
             clock, now = self._clock_of(lane), time.monotonic()
             # Another crawler may have been told to stay away.
-            self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
+            self._defer_if_backed_off(lane, now)
             crowded = clock.busy >= (self.pacing.parallel or math.inf)
             if crowded or lane.deferred or not lane.tasks:
                 heapq.heappop(self._heap)
@@ -262,9 +271,7 @@ class Frontier:
         """The clock that gave a turn, or how long until one may."""
         with LOCK:
             now, clock = time.monotonic(), self._clock_of(lane)
-            self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
-            if lane.deferred:
-                raise InterruptedFetchError(f"{lane.site} is deferred: {lane.deferred}")
+            self._refuse_if_deferred(lane)
             site_due = lane.site_clock.due(lane.crawl_delay or 0, extra=True)
             wait = max(site_due, clock.due(self.delay(lane, url), extra=True)) - now
             if wait > 0:
@@ -272,10 +279,12 @@ class Frontier:
             self._stamp(lane, clock, now, extra=True)
             return clock
 
-    def extra_ended(self, url: str) -> None:
-        with LOCK:
-            if self.pacing.from_end and (lane := self._lanes.get(site_of(url))):
-                self._stamp(lane, self._clock_of(lane), time.monotonic(), extra=True)
+    def extra_ended(self, ticket: Ticket) -> None:
+        if self.pacing.from_end:
+            with LOCK:
+                self._stamp(*ticket, time.monotonic(), extra=True)
+                if ticket[0].site not in self._lanes:
+                    self._keep_clocks(ticket[0])
 
     def site_is_busy(self, site: str, asked: float | None) -> float:
         """Back off after a 429 or 503, and return for how many seconds."""
@@ -292,6 +301,9 @@ class Frontier:
     def site_is_well(self, site: str) -> None:
         if lane := self._lanes.get(site):
             lane.site_clock.strikes = 0
+        else:
+            with LOCK:
+                SITE_CLOCKS.get(site, self._floor).strikes = 0
 
     def strikes(self, site: str) -> int:
         """How many times in a row it has been busy."""
@@ -301,6 +313,14 @@ class Frontier:
     def is_deferred(self, site: str) -> bool:
         lane = self._lanes.get(site)
         return bool(lane and lane.deferred)
+
+    def _refuse_if_deferred(self, lane: Lane) -> None:
+        self._defer_if_backed_off(lane, time.monotonic())
+        if lane.deferred:
+            raise InterruptedFetchError(f"{lane.site} is deferred: {lane.deferred}")
+
+    def _defer_if_backed_off(self, lane: Lane, now: float) -> None:
+        self._defer_if_too_long(lane, lane.site_clock.not_before - now, "it asked us to wait")
 
     def _defer_if_too_long(self, lane: Lane, seconds: float, why: str) -> None:
         if seconds > self.pacing.max_wait and not lane.deferred:
