@@ -3,13 +3,14 @@
 import os
 import sys
 import threading
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import IO, ClassVar
 
 from norconex_py.committers.files import FileCommitter
 from norconex_py.committers.json_file import document_of, to_json
-from norconex_py.committers.parts import Part, Seat, sync_folder
+from norconex_py.committers.parts import Part, Seat, claim_path, sync_folder
 from norconex_py.model.commits import Operation, TargetError
 from norconex_py.model.declare import OURS, component
 from norconex_py.model.diagnostics import is_broken_pipe
@@ -58,6 +59,7 @@ class JSONLinesCommitter(FileCommitter):
                 "fileNamePrefix or fileNameSuffix."
             )
         self._part: Part | None = None
+        self._kept_open: IO[bytes] | None = None
 
     def entry(self, operation: Operation) -> bytes:
         return to_json({"action": self.kinds()[operation.delete], **document_of(operation)}) + b"\n"
@@ -79,10 +81,14 @@ class JSONLinesCommitter(FileCommitter):
             if path.exists() and not path.is_file():
                 raise TargetError(f'{path} is not a regular file. For a pipe, use "-" and redirect standard output.')
             path.parent.mkdir(parents=True, exist_ok=True)
-            _claim(path, seat)
-            self._part = Part(path, None)
+            claim = None if seat.partition is None else f"{seat.owner} {uuid.uuid4().hex}"
+            _claim(path, claim or seat.owner)
+            self._part = Part(path, None, claim=claim)
             self._part.append([] if self.compress or _ends_a_line(path) else [b"\n"])
             sync_folder(path.parent)
+            if claim:
+                # The partition's next owner puts a copy under this name, which this one must never reach.
+                self._kept_open = path.open("ab")
 
     def commit(self, batch: Sequence[Operation]) -> dict[str, str] | None:
         if self.file is None:
@@ -90,9 +96,16 @@ class JSONLinesCommitter(FileCommitter):
         chunks = self._packed(*map(self.entry, batch))
         if self._part is None:
             write_standard_output(b"".join(chunks))
+        elif self._kept_open:
+            self._part.append_to(self._kept_open, chunks)
         else:
             self._part.append(chunks)
         return None
+
+    def close(self) -> None:
+        if file := self._kept_open:
+            self._kept_open = None
+            file.close()
 
     def unfinished(self) -> list[Part]:
         if self.file is None:
@@ -106,28 +119,27 @@ class JSONLinesCommitter(FileCommitter):
     def release(self) -> None:
         if self.file is None:
             super().release()
-        elif self._part is not None:
-            _claim_path(self._part.path).unlink(missing_ok=True)
+        elif self._part is not None and (self._part.claim is None or self._part.is_here):
+            claim_path(self._part.path).unlink(missing_ok=True)
 
 
-def _claim_path(path: Path) -> Path:
-    return path.with_name(path.name + ".lock")
+def _claim(path: Path, words: str) -> None:
+    """The claim outlives a crash, as the resume would cut off whatever another crawler had appended since.
 
-
-def _claim(path: Path, seat: Seat) -> None:
-    """The claim outlives a crash, as the resume would cut off whatever another crawler had appended since."""
-    claim = _claim_path(path)
+    Its first word names the crawler and target.
+    """
+    claim = claim_path(path)
     with _one_crawler_at_a_time:
         try:
             with claim.open("x") as file:
-                file.write(seat.owner)
+                file.write(words)
         except FileExistsError:
-            if claim.read_text() not in (seat.owner, ""):
+            if claim.read_text().split()[:1] not in (words.split()[:1], []):
                 raise TargetError(
                     f"Another crawler is writing {path}, or was killed and has not resumed. Give each crawler its own "
                     f"<file>, or all of them a <directory>. If that crawler is gone for good, remove {claim}."
                 ) from None
-            claim.write_text(seat.owner)
+            claim.write_text(words)
 
 
 def _ends_a_line(path: Path) -> bool:

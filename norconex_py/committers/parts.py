@@ -7,12 +7,13 @@ operations off the queue. Cutting the files back to the mark thus leaves exactly
 import json
 import logging
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from norconex_py.committers.base import BaseCommitter
 from norconex_py.model.commits import TargetError
@@ -44,17 +45,51 @@ class Part:
     """What it is renamed to; None for a file that is written in place."""
     length: int = 0
     footer: bytes = b""
+    claim: str | None = None
+    """What the `claim_path` holds, for a file whose name other workers use too."""
 
     def append(self, chunks: Iterable[bytes], *, sync: bool = True) -> None:
-        with self.path.open("ab") as file:
-            file.writelines(chunks)
-            file.flush()
-            if sync:
+        # A part that was taken away is not begun again, as if nothing were missing.
+        with self.path.open("r+b" if self.final and self.length else "ab") as file:
+            self.append_to(file, chunks, sync=sync)
+
+    def append_to(self, file: IO[bytes], chunks: Iterable[bytes], *, sync: bool = True) -> None:
+        file.seek(0, os.SEEK_END)
+        file.writelines(chunks)
+        file.flush()
+        if sync:
+            os.fsync(file.fileno())
+        self.length = file.tell()
+
+    @property
+    def is_here(self) -> bool:
+        try:
+            return self.path.exists() and (self.claim is None or claim_path(self.path).read_text() == self.claim)
+        except FileNotFoundError:
+            return False
+
+    def take_over(self) -> bool:
+        """Finish it for a writer that may only be frozen. Returns whether its documents are all there.
+
+        A copy takes its place, so whatever that writer still sends to its open file goes nowhere.
+        """
+        if not self.is_here:
+            return not self.length or bool(self.final and self.final.exists())
+        if whole := self.path.stat().st_size >= self.length:
+            copy = self.path.with_name(f"copy-of-{self.path.name}")
+            copy.unlink(missing_ok=True)
+            shutil.copy(self.path, copy)
+            with copy.open("ab") as file:
                 os.fsync(file.fileno())
-            self.length = file.tell()
+            copy.replace(self.path)
+        self.finish()
+        sync_folder((self.final or self.path).parent)
+        return whole
 
     def finish(self) -> None:
         """Cut back, end and rename the file. It can be repeated after a crash at any point."""
+        if self.claim and not self.is_here:
+            return
         try:
             size = self.path.stat().st_size
         except FileNotFoundError:
@@ -77,6 +112,10 @@ class Part:
             move_file(self.path, _unused(self.final))
 
 
+def claim_path(path: Path) -> Path:
+    return path.with_name(path.name + ".lock")
+
+
 def _unused(path: Path) -> Path:
     if not path.exists():
         return path
@@ -95,22 +134,29 @@ def sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
-def write_mark(parts: Iterable[Part], work_dir: Path) -> str:
+def write_mark(parts: Sequence[Part], work_dir: Path) -> str:
     rows = [(str(part.path), part.final and str(part.final), part.length, part.footer.hex()) for part in parts]
-    return json.dumps({"format": _MARK_FORMAT, "work_dir": str(work_dir.absolute()), "parts": rows})
+    claims = {str(part.path): part.claim for part in parts if part.claim}
+    return json.dumps({"format": _MARK_FORMAT, "work_dir": str(work_dir.absolute()), "parts": rows, "claims": claims})
+
+
+def read_mark(mark: str, work_dir: Path) -> Iterator[Part]:
+    stored = json.loads(mark)
+    if stored["format"] > _MARK_FORMAT:
+        raise TargetError("A later release left unfinished output files. Resume the crawl with that release.")
+    for path, final, length, footer in stored["parts"]:
+        claim = stored.get("claims", {}).get(path)
+        if _moved(path, stored["work_dir"], work_dir).exists():
+            path, final = (name and _moved(name, stored["work_dir"], work_dir) for name in (path, final))
+        yield Part(Path(path), final and Path(final), length, bytes.fromhex(footer), claim)
 
 
 def finish_marked(mark: str, work_dir: Path) -> None:
     """Finish the files that a mark lists. It needs no committer, as the config may have changed since."""
-    stored = json.loads(mark)
-    if stored["format"] > _MARK_FORMAT:
-        raise TargetError("A later release left unfinished output files. Resume the crawl with that release.")
     folders = set()
-    for path, final, length, footer in stored["parts"]:
-        if _moved(path, stored["work_dir"], work_dir).exists():
-            path, final = (name and _moved(name, stored["work_dir"], work_dir) for name in (path, final))
-        Part(Path(path), final and Path(final), length, bytes.fromhex(footer)).finish()
-        folders.add(Path(final or path).parent)
+    for part in read_mark(mark, work_dir):
+        part.finish()
+        folders.add((part.final or part.path).parent)
     for folder in folders:
         sync_folder(folder)
 
@@ -126,13 +172,17 @@ def _moved(path: str, old_work_dir: str, work_dir: Path) -> Path:
 def prepare_folder(folder: Path, seat: Seat) -> None:
     """Make sure that the folder takes files, and clear it of parts that were never acknowledged."""
     folder.mkdir(parents=True, exist_ok=True)
-    part_path(folder, "probe", seat).touch()
+    probe = part_path(folder, "probe", seat)
+    probe.touch()
+    probe.unlink(missing_ok=True)
     remove_strays(folder, seat)
 
 
 def remove_strays(folder: Path, seat: Seat) -> None:
-    for stray in own_parts(folder, seat):
-        stray.unlink()
+    """A partition leaves this to the client: what it sees may be its successor's, or a lost worker's only copy."""
+    if seat.partition is None:
+        for stray in own_parts(folder, seat):
+            stray.unlink()
 
 
 def own_parts(folder: Path, seat: Seat) -> list[Path]:

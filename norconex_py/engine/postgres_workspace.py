@@ -9,6 +9,9 @@ from pathlib import Path
 
 from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
 from norconex_py.engine.cluster import tables
+from norconex_py.engine.cluster.handover import take_over_files
+from norconex_py.engine.cluster.leftovers import wind_up, wind_up_copy
+from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.workspace import AlreadyRunningError, Workspace
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import Database, StoreError, StoreUnavailableError
@@ -49,11 +52,11 @@ class PostgresWorkspace(Workspace):
     def open_store(self, *, read_only: bool = False) -> CrawlStore:
         store = super().open_store(read_only=read_only)
         try:
-            if self._holder and not read_only and tables.exist(store.db):
-                from norconex_py.engine.cluster.leftovers import wind_up
-                from norconex_py.engine.context import RunningCrawl
-
-                wind_up(store, RunningCrawl(self.collector.id, self.crawler, [], self.folder, self.temp_dir))
+            if self._holder and not read_only:
+                if tables.exist(store.db):
+                    wind_up(store, self._idle_crawl())
+                else:
+                    take_over_files(store, self.folder)
         except BaseException:
             store.db.close()
             raise
@@ -63,13 +66,18 @@ class PostgresWorkspace(Workspace):
         copy = self._store_in(folder)
         try:
             if self.has_store:
-                with self.open_store(read_only=True) as original:
+                with self.open_store(read_only=True) as original, original.db.transaction():
                     assert isinstance(original.db, PostgresDatabase)
                     original.db.copy_into(copy.db)
+                    if tables.exist(original.db):
+                        wind_up_copy(original.db, copy, self._idle_crawl())
         except BaseException:
             copy.db.close()
             raise
         return copy
+
+    def _idle_crawl(self) -> RunningCrawl:
+        return RunningCrawl(self.collector.id, self.crawler, [], self.folder, self.temp_dir)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

@@ -64,7 +64,7 @@ class Coordinator(Loop):
         self.wound_up = False
 
     def _new_admission(self, run: int) -> MailingAdmission:
-        return MailingAdmission(self._store, self._crawl, run, {}, wake=lambda _: None)
+        return MailingAdmission.for_all_shards(self._store, self._crawl, run)
 
     def start_fetching(self, downloads: Path | None) -> None:
         """The slices do that."""

@@ -1,9 +1,10 @@
 """A crawler's run on a cluster. The client seeds, sweeps and settles as one machine does; the workers fetch."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from norconex_py.committers.json_lines import JSONLinesCommitter
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cluster.coordinator import Coordinator
+from norconex_py.engine.cluster.handover import missing_files
 from norconex_py.engine.cluster.layout import has_one_clock
 from norconex_py.engine.cluster.leases import Account
 from norconex_py.engine.cluster.shipping import Packer
@@ -31,6 +33,7 @@ from norconex_py.model.declare import describe, parts_of
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.slots import EventListener, RecrawlableResolver
 from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.database import StoreError
 from norconex_py.store.postgres_url import NamedStore, without_password
 from norconex_py.store.runs import Run
 
@@ -41,6 +44,8 @@ class _ClientOutbox(Outbox):
     """It takes every partition's rows and files, so it is open only before the first slice and after the last."""
 
     delivered_before: Sequence[tuple[int, int]] = ()
+    missing: Mapping[str, str] = {}
+    """What is to be said of lost workers' files, by the identities of their targets."""
 
     def deliver_leftovers(self) -> list[tuple[int, int]]:
         """This checks the targets too. Returns each one's upserts and deletes."""
@@ -55,9 +60,13 @@ class _ClientOutbox(Outbox):
 
     def finish(self, within: float | None) -> list[Delivery]:
         deliveries = super().finish(within)
-        for number, (upserts, deletes) in enumerate(self.delivered_before[: len(self._couriers)]):
+        earlier = chain(self.delivered_before, repeat((0, 0)))
+        for number, (courier, (upserts, deletes)) in enumerate(zip(self._couriers, earlier, strict=False)):
             own = deliveries[number]
-            deliveries[number] = own._replace(upserts=own.upserts + upserts, deletes=own.deletes + deletes)
+            problem = " ".join(filter(None, (own.problem, self.missing.get(courier.target.identity)))) or None
+            deliveries[number] = own._replace(
+                upserts=own.upserts + upserts, deletes=own.deletes + deletes, problem=problem
+            )
         return deliveries
 
 
@@ -72,14 +81,11 @@ class ClusterCrawler(Crawler):
         super().__init__(workspace, loaded.tree, replace(options, processes=0))
         self._postgres, self._cluster, self._processes = workspace, cluster, options.processes
         self._delivered = Account()
-        self._packer = Packer(loaded, [self.config, *self._deleters])
+        # Listeners that delete run in the slices, whose transactions must include what they ask for.
+        deleters = [listener for listener in self._listeners if _deletes(listener)]
+        self._packer = Packer(loaded, [self.config, *deleters])
         # Packed now, as a component that has been started may hold what cannot travel.
-        self._config_crate = self._packer.pack((self._config_for_workers(), self._deleters))
-
-    @property
-    def _deleters(self) -> list[EventListener]:
-        """They run in the slices, whose transactions must include what they ask for. All others run here."""
-        return [listener for listener in self._listeners if getattr(listener, "may_delete", False)]
+        self._config_crate = self._packer.pack((self._config_for_workers(), deleters))
 
     def _config_for_workers(self) -> CrawlerConfig:
         config = replace(self.config, event_listeners=[])
@@ -119,7 +125,7 @@ class ClusterCrawler(Crawler):
                 'time makes them. With <delay scope="site">, all workers crawl.'
             )
             settings = replace(settings, partitions=1)
-        listeners = [listener for listener in self._listeners if not getattr(listener, "may_delete", False)]
+        listeners = [listener for listener in self._listeners if not _deletes(listener)]
         job = Job(
             collector_id=workspace.collector.id,
             client_listens=bool(listeners),
@@ -157,7 +163,13 @@ class ClusterCrawler(Crawler):
             self._delivered.add(Account(delivered=self._loop.delivered))
         if isinstance(outbox, _ClientOutbox):
             outbox.delivered_before = self._delivered.delivered
+            with suppress(StoreError):
+                outbox.missing = missing_files(store, self._workspace.folder)
         super()._end_run(store, outbox, began)
+
+
+def _deletes(listener: EventListener) -> bool:
+    return getattr(listener, "may_delete", False)
 
 
 def _check_fit(config: CrawlerConfig) -> None:

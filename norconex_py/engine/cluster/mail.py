@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from typing import Self
 
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outcome import Task
@@ -34,6 +35,11 @@ class MailingAdmission(Admission):
         self._shards = shards
         self._outgoing: defaultdict[int, list[object]] = defaultdict(list)
 
+    @classmethod
+    def for_all_shards(cls, store: CrawlStore, crawl: RunningCrawl, run: int) -> Self:
+        """For when no partition is leased."""
+        return cls(store, crawl, run, {}, wake=lambda _: None)
+
     def _offer(self, found: Candidate, sighting: Sighting, *, quietly: bool = False) -> None:
         shard = shard_of(site_of(sighting.url))
         if shard in self._shards:
@@ -55,7 +61,8 @@ class MailingAdmission(Admission):
             for shard, items in outgoing.items()
             for start in range(0, len(items), _SIGHTINGS_A_LETTER)
         ]
-        self._store.db.execute_many("INSERT INTO mail (shard, sightings) VALUES (?, ?)", letters)
+        if letters:
+            self._store.db.execute_many("INSERT INTO mail (shard, sightings) VALUES (?, ?)", letters)
 
     def collect(self) -> bool:
         """Take in some of the mail, in a transaction that goes on to `flush`. Returns whether there may be more."""
@@ -65,10 +72,13 @@ class MailingAdmission(Admission):
             (self._shards.start, self._shards.stop),
         )
         for _, letter in sorted(letters):
-            for refusal, quietly, replayed, *values in json.loads(letter):
-                sighting = read_sighting(values)
-                if replayed and sighting.source:
-                    self._replayed.add(sighting.source)
-                verdict = refusal and Verdict(State(refusal[0]), *refusal[1:])
-                self._offer(Candidate(sighting.url, sighting.original, verdict), sighting, quietly=quietly)
+            self.read(letter)
         return len(letters) == _LETTERS_AT_ONCE
+
+    def read(self, letter: str) -> None:
+        for refusal, quietly, replayed, *values in json.loads(letter):
+            sighting = read_sighting(values)
+            if replayed and sighting.source:
+                self._replayed.add(sighting.source)
+            verdict = refusal and Verdict(State(refusal[0]), *refusal[1:])
+            self._offer(Candidate(sighting.url, sighting.original, verdict), sighting, quietly=quietly)

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from norconex_py.committers.parts import PartsCommitter
+from norconex_py.engine.cluster.handover import take_over_files
 from norconex_py.engine.cluster.leases import Account, Orders, SliceEnding
 from norconex_py.engine.cluster.mail import MailingAdmission
 from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.cluster.shipping import Crate, unpack
+from norconex_py.engine.cluster.slice_crawl import SliceCrawl
 from norconex_py.engine.cluster.tenure import LeasedDatabase, Tenure
-from norconex_py.engine.cluster.turns import SliceCrawl
 from norconex_py.engine.crawler import SECONDS_TO_DELIVER
 from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.digesting.pool import start_pool
@@ -77,7 +78,8 @@ def crawl_slice(assignment: Assignment, scratch: Path, leaving: Callable[[], boo
         tenure = Tenure(url, assignment.schema, assignment.owner, assignment.shards, seconds)
         with closing(tenure.db), tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temp_dir:
             if tenure.take():
-                crawl = SliceCrawl(job.collector_id, config, listeners, job.folder, Path(temp_dir))
+                parts = job.collector_id, config, listeners, job.folder, Path(temp_dir)
+                crawl = SliceCrawl(*parts, tenure, client_listens=job.client_listens)
                 _Slice(job, assignment, tenure, crawl).run(leaving)
     except Exception as error:
         return explain_failure(error)
@@ -88,11 +90,11 @@ class _Slice:
     def __init__(self, job: Job, assignment: Assignment, tenure: Tenure, crawl: SliceCrawl) -> None:
         self._job, self._assignment, self._tenure = job, assignment, tenure
         self._crawl = crawl
-        crawl.hold(tenure, client_listens=job.client_listens)
         crawl.start_sites, crawl.resumed = job.start_sites, assignment.resumed
         crawl.frontier.continue_from(time.monotonic() - assignment.quiet_for)
         tenure.on_loss = crawl.fail
         tenure.on_stop = self._hurry
+        tenure.on_beat = crawl.frontier.hear_back_offs
         self._loop: _SliceLoop | None = None
         self._outbox: _SliceOutbox | None = None
 
@@ -123,8 +125,10 @@ class _Slice:
         inbox = Inbox()
         pool = start_pool(crawl, job.processes, inbox.put, stack)
         self._outbox = outbox = _SliceOutbox(db, job, crawl, self._assignment.partition)
+        take_over_files(store, job.folder, self._assignment.partition)
         outbox.start()
         try:
+            crawl.frontier.hear_back_offs()
             self._take_shares()
             start_components(list(crawl.listeners), crawl, stack)
             sitemaps = start_the_rest(crawl, job.start_sitemaps, stack), job.start_sitemaps

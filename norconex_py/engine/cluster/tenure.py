@@ -22,6 +22,8 @@ _RENEWED_AFTER = 0.1
 # The rest is for the last request to arrive, and for clocks that run at different speeds.
 _USABLE_SHARE = 0.8
 _IN_FORCE = f"owner = ? AND expires_at > {NOW} AND ending IS NULL"
+IF_LEASED = f"FROM leases WHERE {_IN_FORCE}"
+"""Ends a SELECT that is to give a row only while the lease of the owner, its parameter, is in force."""
 
 
 class LeaseLostError(StoreUnavailableError):
@@ -33,7 +35,7 @@ class Tenure:
     """It has a connection of its own, so that no long transaction keeps it from renewing."""
 
     def __init__(self, url: str, schema: str, owner: str, shards: range, seconds: float) -> None:
-        self.url, self.owner = url, owner
+        self.url, self.owner, self.shards = url, owner, shards
         self.db = PostgresDatabase(url, schema, session_name=owner)
         self.orders = Orders.CRAWL
         self.allowance = 0
@@ -41,7 +43,7 @@ class Tenure:
         self.idle = False
         self.on_loss: Callable[[StoreError], None] = lambda error: None
         self.on_stop: Callable[[], None] = lambda: None
-        self._shards = shards
+        self.on_beat: Callable[[], None] = lambda: None
         self._seconds = seconds
         self._renewed_at = -math.inf
         self._told_idle = False
@@ -58,9 +60,15 @@ class Tenure:
         threading.Thread(target=self._keep, name="lease", daemon=True).start()
         return True
 
-    def check(self) -> None:
-        if self._ended.is_set() or time.monotonic() > self._renewed_at + self._seconds * _USABLE_SHARE:
+    @property
+    def lost(self) -> bool:
+        """Or it may be. From then on it stays so."""
+        if time.monotonic() > self._renewed_at + self._seconds * _USABLE_SHARE:
             self._ended.set()
+        return self._ended.is_set()
+
+    def check(self) -> None:
+        if self.lost:
             raise LeaseLostError
 
     def _keep(self) -> None:
@@ -68,6 +76,7 @@ class Tenure:
             while not self._ended.wait(_BEAT):
                 self._listen()
                 self._renew()
+                self.on_beat()
         except StoreError as error:
             self._ended.set()
             self.on_loss(error)
@@ -75,8 +84,8 @@ class Tenure:
     def _listen(self) -> None:
         rows = self.db.query(
             f"""SELECT orders, allowance, idle, pg_try_advisory_xact_lock_shared(?),
-            EXISTS (SELECT 1 FROM mail WHERE shard >= ? AND shard < ?) FROM leases WHERE {_IN_FORCE}""",
-            (self.db.lock_key(RUN_LOCK), self._shards.start, self._shards.stop, self.owner),
+            EXISTS (SELECT 1 FROM mail WHERE shard >= ? AND shard < ?) {IF_LEASED}""",
+            (self.db.lock_key(RUN_LOCK), self.shards.start, self.shards.stop, self.owner),
         )
         if not rows:
             raise LeaseLostError

@@ -120,7 +120,8 @@ class Sender:
             time.sleep(min(left, 0.05))
 
     def check_time(self) -> None:
-        if self.abandoned or time.monotonic() >= self.deadline:
+        # On a cluster, the partition may have a new owner, who sends these operations itself.
+        if self.abandoned or time.monotonic() >= self.deadline or getattr(self._crawl, "lease_is_lost", False):
             raise OutOfTimeError
 
     @contextmanager

@@ -151,6 +151,8 @@ class Feeder:
         self._store.sites.save(site.record)
 
     def backed_off(self, name: str, seconds: float) -> None:
+        if shard_of(name) not in self._shards:
+            return  # Its row is another partition's to write.
         site = self._busy.get(name) or self._resting.get(name)
         record = site.record if site else self._store.sites.get(name, self._run.id)
         record.not_before = max(record.not_before or 0, time.time() + seconds)

@@ -1,6 +1,36 @@
+from contextlib import ExitStack
+
 import pytest
 
+from norconex_py.engine.cluster import tables
+from norconex_py.engine.cluster.tenure import Tenure
+from norconex_py.engine.postgres_workspace import RUN_LOCK
+from norconex_py.store.crawl import CrawlStore
+from norconex_py.store.postgres import PostgresDatabase
+from norconex_py.store.urls import SHARDS
 from tests.support.cluster import Dask
+
+
+@pytest.fixture
+def store(postgres_url):
+    """As a client has it in the middle of a run."""
+    with CrawlStore(PostgresDatabase(postgres_url, "crawl"), "") as store:
+        store.db.query("SELECT pg_advisory_lock(?)", (store.db.lock_key(RUN_LOCK),))
+        store.runs.begin()
+        tables.create(store.db)
+        yield store
+
+
+@pytest.fixture
+def tenure_of(postgres_url):
+    with ExitStack() as stack:
+
+        def make(owner, seconds=100, shards=SHARDS):
+            tenure = Tenure(postgres_url, "crawl", owner, shards, seconds)
+            stack.callback(tenure.db.close)
+            return tenure
+
+        yield make
 
 
 @pytest.fixture(scope="session")

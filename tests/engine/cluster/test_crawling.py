@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 
 import psutil
 import pytest
@@ -14,6 +15,8 @@ from tests.support.nutch import NutchJob
 from tests.support.site import Page, links, redirect
 
 pytestmark = pytest.mark.xdist_group("dask")
+
+IMAGES = '<preImportProcessors><processor class="FeaturedImageProcessor"/></preImportProcessors>'
 
 
 @pytest.fixture
@@ -76,6 +79,63 @@ def test_hosts_at_one_address_share_its_delay_across_partitions(serve, dask, job
     assert len(job.run(dask, partitions=1024).upserts) == 18
     assert len({re.search(r"-p\d+", file.name)[0] for file in job.folder.glob("out/*")}) == 2
     assert shortest_gap(site) >= 0.1
+
+
+def with_images_on(host, serve, count):
+    """A site of another partition, each of whose pages has one."""
+    pages = {f"/{number}": f'<img src="{host.url()}{number}.png">' for number in range(count)}
+    return serve({"/": links(*pages), **pages}, host="127.0.0.2")
+
+
+@pytest.mark.parametrize("scope", ["site", "thread"])
+def test_images_and_sitemaps_keep_the_delay_of_another_partitions_site(serve, dask, job_of, scope):
+    host = serve({"/": links(*map(str, range(8)))})
+    host.fallback = lambda hit: Page("Text", headers={"Content-Type": "text/plain"})
+    site = with_images_on(host, serve, 6)
+    site.pages["/robots.txt"] = "".join(f"Sitemap: {host.url()}{number}.txt\n" for number in range(2))
+    host.pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 0.1"
+    job = job_of([host, site], f"<numThreads>1</numThreads>{delay(0.05, scope)}{IMAGES}", scope='stayOnDomain="true"')
+    job.run(dask, partitions=1024)
+    assert {"/1.txt", "/5.png", "/7"} < set(host.requested)
+    assert shortest_gap(host) >= 0.1
+
+
+@pytest.mark.parametrize("seconds", [0, 0.05])
+def test_a_back_off_that_an_image_met_reaches_the_sites_owner(serve, dask, job_of, seconds):
+    host = serve({"/": links("/1"), "/0.png": Page(status=429, headers={"Retry-After": "3600"})})
+    host.fallback = lambda hit: links(int(hit.path[1:]) + 1) if hit.path[1:].isdigit() else Page(status=404)
+    site = with_images_on(host, serve, 1)
+    site.pages["/"] = lambda hit: until(lambda: "/1" in host.requested) or links("/0")
+    job = job_of([host, site], f'<delay default="{seconds * 1000:.0f}" scope="site"/>{IMAGES}')
+    run = job.run(dask, partitions=1024)
+    assert site.url("/0") in run.upserts
+    assert "it asked us to wait" in run.summary.troubled_sites[host.origin]
+    with job.workspace.open_store(read_only=True) as store:
+        record = store.sites.get(host.origin, 1)
+    assert (record.delay, record.sitemaps, record.not_before > time.time() + 3000) == (seconds, [], True)
+
+
+def test_a_head_and_its_get_share_a_turn(serve, dask, job_of):
+    site = serve({"/": "Home"})
+    job_of([site], f'{delay(60)}<fetchHttpHead>REQUIRED</fetchHttpHead><sitemapResolver ignore="true"/>').run(dask)
+    assert [hit.method for hit in site.page_hits] == ["HEAD", "GET"]
+    assert shortest_gap(site) < 60
+
+
+def test_each_run_of_a_schedule_is_on_the_cluster(serve, dask, job_of):
+    web = ring(serve, sites=2, pages=2)
+    job = job_of(web)
+    client = job.spawn("schedule", "--when", "every 2 seconds", "--cluster", dask.address, "--processes", "0")
+    try:
+        until(lambda: "completed after" in job.log or client.poll() is not None)
+        web[0].pages |= {"/1": links("/new"), "/new": "New"}
+        until(lambda: web[0].url("/new") in job.committed or client.poll() is not None)
+        client.terminate()
+        assert client.wait(PATIENCE) == 0, job.log
+    finally:
+        client.kill()
+    assert job.committed == sorted([*urls_of(web), web[0].url("/1")])
+    assert all("-p" in file.name for file in job.folder.glob("out/*"))
 
 
 def test_max_documents_is_for_the_whole_crawl(serve, dask, job_of):

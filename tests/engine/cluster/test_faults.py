@@ -3,28 +3,48 @@
 import signal
 import threading
 
+import psutil
 import pytest
 
+from norconex_py.cli.exits import Exit
+from norconex_py.engine.upkeep.explain import explain
 from norconex_py.engine.upkeep.status import Phase, status
 from tests.support.cluster import Dask, StoredJob, delay, hits_of, ring, shortest_gap, until, urls_of
-from tests.support.crawling import PATIENCE
-from tests.support.site import Page
+from tests.support.crawling import PATIENCE, orphans, sitemap
+from tests.support.site import Page, links
 
 pytestmark = pytest.mark.xdist_group("dask")
 
 DELAY = 0.15
+NO_SITEMAPS = '<sitemapResolver ignore="true"/>'
+
+
+def fatal(dask, then):
+    """A page that kills the first worker to ask for it, in the middle of its request."""
+    first = threading.Lock()
+
+    def page(hit):
+        if not first.acquire(blocking=False):
+            return then
+        for worker in dask.workers:
+            if any(one.laddr == hit.handler.client_address for one in psutil.Process(worker.pid).net_connections()):
+                worker.kill()
+                worker.wait()
+        return None
+
+    return page
 
 
 class Scene:
     """A crawl that cannot end before `finish`, as one page of each site leads on to another until then."""
 
-    def __init__(self, folder, store, serve, dask, spawn):
-        self.web = ring(serve, pages=4)
+    def __init__(self, folder, store, serve, dask, spawn, sites=6, scope="site"):
+        self.web = ring(serve, sites, pages=4)
         self._ending = threading.Event()
         for site in self.web:
             site.pages["/"] += '<a href="/more/0">more</a>'
             site.fallback = self._endless
-        self.job = StoredJob(folder, store, self.web, delay(DELAY))
+        self.job = StoredJob(folder, store, self.web, delay(DELAY, scope))
         self._dask, self._spawn = dask, spawn
 
     def _endless(self, hit):
@@ -48,9 +68,13 @@ class Scene:
         until(lambda: words in self.job.log or self.client.poll() is not None)
         assert words in self.job.log
 
-    def finish(self):
+    def end(self):
+        """Returns the exit code."""
         self._ending.set()
-        assert self.client.wait(PATIENCE) == 0, self.job.log
+        return self.client.wait(PATIENCE)
+
+    def finish(self):
+        assert self.end() == 0, self.job.log
         assert self.job.committed == urls_of(self.web)
         assert not list(self.job.folder.glob("out/*.part"))
         assert min(map(shortest_gap, self.web)) >= DELAY
@@ -81,6 +105,74 @@ def test_a_worker_is_killed(scene, dask):
     scene.says("Its lease ran out")
     scene.goes_on()
     scene.finish()
+
+
+def test_a_crawler_wide_delay_holds_across_a_killed_worker(tmp_path, postgres_url, serve, dask, spawn):
+    scene = Scene(tmp_path, postgres_url, serve, dask.have(2), spawn, sites=2, scope="crawler")
+    scene.web[0].pages["/2"] = fatal(dask, then=scene.web[0].pages["/2"])
+    scene.start()
+    scene.says("Its lease ran out")
+    scene.goes_on()
+    scene.finish()
+    assert shortest_gap(*scene.web) >= DELAY
+
+
+def test_the_delay_of_an_address_holds_when_the_worker_with_its_clock_is_killed(tmp_path, postgres_url, serve, dask):
+    site = serve({"/": links(*map(str, range(4)))})
+    site.fallback = "A page"
+    site.pages["/1"] = fatal(dask.have(2), then="A page")
+    start = f"<url>{site.url()}</url><url>http://localhost:{site.server_port}/</url>"
+    job = StoredJob(tmp_path, postgres_url, [site], delay(DELAY, "ip") + NO_SITEMAPS, start=start)
+    job.run(dask, partitions=1024, lease=3)
+    assert (len(job.committed), len(set(job.committed)), site.requested.count("/1")) == (10, 10, 3)
+    assert shortest_gap(site) >= DELAY
+
+
+def test_a_recrawl_that_loses_a_worker_deletes_what_is_gone_and_no_more(tmp_path, postgres_url, serve, dask):
+    web = ring(serve, sites=4, pages=4)
+    for site in web:
+        site.pages |= {"/": site.pages["/"] + links("/gone", "/orphan"), "/gone": "Gone", "/orphan": "Orphan"}
+    job = StoredJob(tmp_path, postgres_url, web, delay(DELAY) + orphans("DELETE") + NO_SITEMAPS)
+    job.run()
+    for site in web:
+        site.pages["/"] = site.pages["/"].replace("/orphan", "/1") + "Changed"
+        del site.pages["/gone"]
+    web[0].pages["/2"] = fatal(dask.have(2), then=web[0].pages["/2"])
+    run = job.run(dask, lease=3)
+    assert web[0].requested.count("/2") == 3
+    assert run.upserts == [site.url() for site in web]
+    assert run.deletes == [site.url(path) for site in web for path in ("/gone", "/orphan")]
+
+
+def test_a_partition_that_changes_hands_within_a_sitemap_misses_none_of_it(tmp_path, postgres_url, serve, dask):
+    site = serve({"/": "Home", "/a": "A", "/b": "B"})
+    site.pages["/robots.txt"] = f"Sitemap: {site.url('/sitemap-a')}\nSitemap: {site.url('/sitemap-b')}"
+    # So many entries that its pages do not wait for the rest, and its queue is empty when the worker dies.
+    site.pages["/sitemap-a"] = sitemap(site, *["/a"] * 5000)
+    last = fatal(dask.have(2), then=sitemap(site, "/b"))
+    site.pages["/sitemap-b"] = lambda hit: until(lambda: explain(job.workspace, site.url("/a")).indexed) or last(hit)
+    job = StoredJob(tmp_path, postgres_url, [site])
+    job.run(dask, lease=3)
+    assert [hit.path for hit in site.hits].count("/sitemap-b") == 2
+    assert job.committed == [site.url(path) for path in ("/", "/a", "/b")]
+
+
+def test_a_killed_workers_file_that_is_out_of_reach_is_reported_and_can_be_brought_back(scene, dask, tmp_path):
+    scene.start()
+    with scene.job.workspace.open_store(read_only=True) as store:
+        until(lambda: store.db.query("SELECT COUNT(*) FROM file_marks WHERE mark LIKE '%.part%'") == [(2,)])
+    for worker in dask.workers:
+        worker.kill()
+        worker.wait()
+    part = min(tmp_path.glob("out/*.part"))
+    elsewhere = part.rename(tmp_path / "on its own disk")
+    dask.have(2)
+    assert scene.end() == Exit.UNDELIVERED
+    assert f"Documents may be missing: a lost worker wrote them to {part}" in scene.job.log.rpartition("completed")[2]
+    assert scene.job.committed != urls_of(scene.web)
+    elsewhere.rename(part)
+    assert scene.job.main().code == 0
+    assert scene.job.committed == urls_of(scene.web)
 
 
 def test_a_worker_freezes_and_wakes_after_its_lease(scene, dask):

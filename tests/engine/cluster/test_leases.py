@@ -1,44 +1,20 @@
 """A lease, with a real server and no workers."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
 from norconex_py.engine.cluster import tables
 from norconex_py.engine.cluster.layout import lay_out
 from norconex_py.engine.cluster.leases import Account, Leases, Orders, SliceEnding
-from norconex_py.engine.cluster.tenure import LeasedDatabase, LeaseLostError, Tenure
-from norconex_py.engine.postgres_workspace import RUN_LOCK
+from norconex_py.engine.cluster.tenure import LeasedDatabase, LeaseLostError
 from norconex_py.model.sighting import Origin, Sighting
-from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import StoreUnavailableError
-from norconex_py.store.postgres import PostgresDatabase
 from norconex_py.store.urls import SHARDS, shard_of
 from tests.support.cluster import until
 
 WRITE = "INSERT INTO meta VALUES ('note', 'written')"
-
-
-@pytest.fixture
-def store(postgres_url):
-    with CrawlStore(PostgresDatabase(postgres_url, "crawl"), "") as store:
-        store.db.query("SELECT pg_advisory_lock(?)", (store.db.lock_key(RUN_LOCK),))
-        store.runs.begin()
-        tables.create(store.db)
-        yield store
-
-
-@pytest.fixture
-def tenure_of(postgres_url):
-    with ExitStack() as stack:
-
-        def make(owner, seconds=100):
-            tenure = Tenure(postgres_url, "crawl", owner, SHARDS, seconds)
-            stack.callback(tenure.db.close)
-            return tenure
-
-        yield make
 
 
 def test_one_task_takes_it_and_only_its_end_frees_it(store, tenure_of):

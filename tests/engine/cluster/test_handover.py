@@ -1,0 +1,119 @@
+"""What a lost slice leaves behind, and what it can still do if it wakes."""
+
+import contextlib
+import time
+
+import pytest
+
+from norconex_py.committers.json_lines import JSONLinesCommitter
+from norconex_py.committers.parts import Seat, finish_marked, write_mark
+from norconex_py.committers.reading import read_output
+from norconex_py.engine.cluster import tables
+from norconex_py.engine.cluster.handover import missing_files, take_over_files
+from norconex_py.engine.cluster.mail import MailingAdmission
+from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.delivery.fingerprints import begin_recommit
+from norconex_py.model.commits import Operation
+from norconex_py.model.metadata import Metadata
+from norconex_py.store.outbox import Queue, register
+from tests.support.cluster import StoredJob
+from tests.support.outbox import Rig
+
+KINDS = {"file": lambda out: {"file": out / "all.jsonl"}, "directory": lambda out: {"directory": out}}
+each_kind = pytest.mark.parametrize("kind", KINDS)
+
+
+class Writer:
+    """A slice's file committer, which a test takes through its steps."""
+
+    def __init__(self, store, folder, kind):
+        take_over_files(store, folder, 0)
+        self._folder, self._queue = folder, Queue(store.db, register(store.db, {"files": ""})[0]["files"], 0)
+        self.committer = JSONLinesCommitter(**KINDS[kind](folder / "out"))
+        self.committer.open(Seat(folder, "owner", 0))
+
+    def write(self, reference):
+        self.committer.commit([Operation(reference, Metadata(), b"")])
+
+    def deliver(self, reference):
+        self.write(reference)
+        self.mark = write_mark(self.committer.unfinished(), self._folder)
+        self._queue.set_mark(self.mark)
+        return self
+
+    def close(self):
+        self.committer.close()
+        finish_marked(self.mark, self._folder)
+        self.committer.release()
+
+    def end(self):
+        self.close()
+        self._queue.set_mark(None)
+
+
+def written(folder):
+    assert {file.suffix for file in (folder / "out").iterdir()} == {".jsonl"}
+    return sorted(each.reference for each in read_output(folder / "out"))
+
+
+@each_kind
+def test_a_writer_that_wakes_cannot_touch_its_successors_files(store, tmp_path, kind):
+    frozen = Writer(store, tmp_path, kind).deliver("/a")
+    frozen.write("/b")
+    successor = Writer(store, tmp_path, kind).deliver("/b").deliver("/c")
+    with contextlib.suppress(FileNotFoundError):
+        frozen.write("/c")
+    frozen.close()
+    successor.deliver("/d").end()
+    assert (written(tmp_path), missing_files(store, tmp_path)) == (["/a", "/b", "/c", "/d"], {})
+
+
+@each_kind
+def test_a_file_on_another_disk_is_missed_until_a_slice_runs_there(store, tmp_path, kind):
+    out, first_disk, second_disk = (tmp_path / name for name in ("out", "first", "second"))
+    killed = Writer(store, tmp_path, kind).deliver("/a")
+    killed.write("/b")
+    killed.committer.close()
+    out.rename(first_disk)
+    Writer(store, tmp_path, kind).deliver("/b").deliver("/c").end()
+    take_over_files(store, tmp_path)
+    assert (written(tmp_path), list(missing_files(store, tmp_path))) == (["/b", "/c"], ["files"])
+    out.rename(second_disk)
+    first_disk.rename(out)
+    Writer(store, tmp_path, kind).deliver("/d").end()
+    assert (written(tmp_path), missing_files(store, tmp_path)) == (["/a", "/d"], {})
+
+
+def test_a_file_that_was_cut_short_is_kept_and_missed_until_a_recommit(store, tmp_path):
+    [part] = Writer(store, tmp_path, "directory").deliver("/a").committer.unfinished()
+    part.path.write_text("{")
+    take_over_files(store, tmp_path)
+    assert str(part.path) in missing_files(store, tmp_path)["files"]
+    assert part.path.with_suffix(".damaged").read_text() == "{"
+    begin_recommit(store, time.time())
+    take_over_files(store, tmp_path)
+    assert missing_files(store, tmp_path) == {}
+
+
+def test_no_batch_is_sent_once_the_lease_is_lost(tmp_path):
+    rig = Rig(tmp_path, JSONLinesCommitter(file=tmp_path / "all.jsonl"))
+    rig.crawl.lease_is_lost = True
+    assert (rig.upsert("/a").finish()[0].pending, (tmp_path / "all.jsonl").read_text()) == (1, "")
+
+
+@pytest.mark.parametrize("older", [False, True])
+def test_links_under_way_when_the_client_died_count_in_a_dry_run_as_in_a_real_one(tmp_path, serve, postgres_url, older):
+    site = serve({"/": "Home", "/mailed": "Mailed"})
+    job = StoredJob(tmp_path, postgres_url, [site])
+    workspace = job.workspace
+    with workspace.open_store() as store, store.db.transaction():
+        run, crawl = store.runs.begin(), RunningCrawl("c", workspace.crawler, [], tmp_path, tmp_path)
+        tables.create(store.db)
+        if older:
+            store.db.execute("DROP TABLE back_offs")
+            store.set_note("cluster format", "1")
+        admission = MailingAdmission(store, crawl, run.id, {}, lambda site: None, shards=range(0))
+        admission.start_url(site.url("/mailed"))
+        admission.flush()
+    assert sorted(job.main("start", "--dry-run").out.split()[1::2]) == [site.url(), site.url("/mailed")]
+    assert job.run().upserts == [site.url(), site.url("/mailed")]
