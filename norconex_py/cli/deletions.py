@@ -34,10 +34,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _list(workspace: Workspace, site: str | None) -> bool:
+    listed = False
     with workspace.open_store(read_only=True) as store:
         for record in deletions.doomed(store):
             if site in (None, record.site):
                 say(record.url, record.doom or "")
+                listed = True
+    if not listed:
+        say(f'Crawler "{workspace.crawler.id}" holds no deletions.', aside=True)
     return True
 
 

@@ -105,7 +105,7 @@ class CrawlerConfig(PageConfig):
     fetch_http_get: MethodSupport = MethodSupport.REQUIRED
     """Whether pages are downloaded, and whether that has to succeed."""
     keep_downloads: bool = False
-    """Save each body as it was served."""
+    """Save each body as it was served, with any HTTP compression undone."""
     downloads_dir: Path | None = None
     """Where; by default `downloads` in the crawler's folder."""
     recrawlable_resolver: RecrawlableResolver | None = element(default_factory=GenericRecrawlableResolver)

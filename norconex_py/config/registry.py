@@ -30,7 +30,11 @@ class UnknownClassError(ClassError):
 
 def is_stateless(component: object) -> bool:
     """Whether a component, and all that is configured inside it, may run as a copy in a worker process."""
-    return all(getattr(part, "stateless", not _is_users(type(part))) for part in parts_of(component))
+    return not stateful_parts(component)
+
+
+def stateful_parts(component: object) -> list[object]:
+    return [part for part in parts_of(component) if not getattr(part, "stateless", not _is_users(type(part)))]
 
 
 def _is_users(cls: type) -> bool:
@@ -143,7 +147,7 @@ class Registry:
         binding = f"If it is a Java class of your own, write it in Python and pass --class {typed}=my_module:{short}"
         if not typed.startswith(_JAVA_ROOTS) and "." in typed:
             binding = f"If it is a Python class, put its module beside the config or on PYTHONPATH. {binding}"
-        remedy = " ".join(filter(None, [guess, binding + ".", _damage()]))
+        remedy = " ".join(filter(None, [guess, binding + '; "migrate" writes a skeleton.', _damage()]))
         return UnknownClassError(f'Unknown class "{typed}".', remedy)
 
 

@@ -10,6 +10,7 @@ from norconex_py.engine.delivery import fingerprints
 from norconex_py.engine.queueing.admission import RUN_LIMIT, Admission
 from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.rounds import release_all
+from norconex_py.model.diagnostics import UserError
 from norconex_py.model.verdict import State, Verdict
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.runs import Run
@@ -77,6 +78,8 @@ def seed(store: CrawlStore, crawl: RunningCrawl, run: int) -> Seeding:
     if config.orphans_strategy is OrphansStrategy.WHEN_DUE:
         # As in Nutch, seeds need be given only once. Their sites stay those that may be private or get a login.
         sites.update((store.note(_START_SITES) or "").split())
+        if not sites and not crawl.halting.is_set() and next(store.urls.scan(), None) is None:
+            raise UserError("There is no start URL, and no page is known yet. For a Nutch folder, pass --seeds.")
         with store.db.transaction():
             store.set_note(_START_SITES, " ".join(sites))
     if crawl.resumed and not config.rounds:

@@ -66,6 +66,5 @@ class Pages:
         )
         return rows[0][0] if rows else None
 
-    def count_committed(self, site: str | None = None) -> int:
-        sql = "SELECT COUNT(*) FROM pages JOIN urls ON urls.id = pages.id WHERE committed_at IS NOT NULL"
-        return int((self._db.query(sql) if site is None else self._db.query(sql + " AND site = ?", (site,)))[0][0])
+    def count_committed(self) -> int:
+        return int(self._db.query("SELECT COUNT(*) FROM pages WHERE committed_at IS NOT NULL")[0][0])

@@ -61,6 +61,7 @@ def test_only_k_makes_a_schema_violation_stop_a_2x_run(site, tmp_path, command):
         ("strat config.xml", 2, 'Did you mean "start"'),
         ("-a begin -c config.xml", 2, "resume"),
         ("-a start", 2, "Name a config file"),
+        ("explain config.xml", 2, "and then a URL"),
         ("config.xml --processes many", 2, "not a number"),
         ("absent.xml", 3, "absent.xml"),
         ("help", 0, "configcheck"),

@@ -185,6 +185,13 @@ def test_a_crawl_delay_above_the_maximum_forbids_the_site(tmp_path, serve):
     assert [hit.path for hit in site.hits] == ["/robots.txt"]
 
 
+def test_a_first_crawl_without_seeds_asks_for_them(tmp_path, serve):
+    job = NutchJob(tmp_path, serve({"/": "Home"}))
+    run = job.main("start")
+    assert (run.code, "pass --seeds" in run.err) == (1, True)
+    assert job.crawl().upserts == ["/"]
+
+
 def test_pages_come_again_when_due_even_with_no_link_and_no_seeds(tmp_path, serve):
     site = serve({"/": links("/a", "/b"), "/a": "A", "/b": "B"})
     job = NutchJob(tmp_path, site, seeds=f"{site.url()}\tnutch.fetchInterval.fixed=3600")

@@ -91,7 +91,7 @@ def test_a_history_keeps_its_precision_and_its_links(store):
     history.changes += True
     store.pages.save(id_, history)
     assert (store.pages.history(id_), store.pages.links(id_)) == (history, (b"\0\xff", b""))
-    assert (store.pages.count_committed(), store.pages.count_committed("http://other")) == (1, 0)
+    assert store.pages.count_committed() == 1
     store.urls.forget([id_])
     assert (store.pages.history(id_), store.urls.get("http://h/")) == (None, None)
 

@@ -17,9 +17,10 @@ from typing import IO
 
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.pages import PageConfig
-from norconex_py.config.registry import is_stateless
+from norconex_py.config.registry import stateful_parts
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.outcome import Job, Outcome, Result, Task
+from norconex_py.model.declare import describe
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.processes import OWN_GROUP, kill_family
 from norconex_py.model.verdict import State, Verdict
@@ -283,8 +284,9 @@ def start_pool(
     size = default_processes() if processes is None else processes
     if size == 0:
         return None
-    if not is_stateless(page_config_of(crawl.config)):
-        log.info("Pages are digested in this process, with no time limit, as a component is not stateless.")
+    if stateful := stateful_parts(page_config_of(crawl.config)):
+        names = ", ".join(map(describe, stateful))
+        log.info("Pages are parsed in the main process, with no time limit, as these are not stateless: %s.", names)
         return None
     pool = WorkerPool(crawl.config, size, crawl.temp_dir, listening=crawl.listening, deliver=deliver, fail=crawl.fail)
     stack.callback(pool.close)

@@ -78,7 +78,7 @@ def _mark_deleted(store: CrawlStore, record: UrlRecord, run: int) -> None:
     if record.parent or record.seen < run or verdict.state.good:
         verdict = Verdict(State.DELETED, "embedded documents" if record.parent else "orphans", record.doom or "")
     else:
-        verdict = verdict._replace(reason=f"{verdict.reason}; it was deleted from the index")
+        verdict = verdict._replace(reason=f"{verdict.reason}, so it is deleted from the index")
     store.urls.decide(record.id, verdict, record.status, record.target)
     store.urls.note_seen(record.id, run)
     store.urls.doom(record.url, None)

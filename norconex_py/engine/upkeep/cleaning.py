@@ -38,6 +38,6 @@ def _refuse_if_pending(workspace: Workspace) -> None:
     with workspace.open_store() as store:
         if pending := pending_count(store.db):
             raise UserError(
-                f'Crawler "{workspace.crawler.id}" has {pending:,} commits that no target has taken, so nothing was '
+                f'Crawler "{workspace.crawler.id}" has commits that no target has taken ({pending:,}), so nothing was '
                 'cleaned. Send them with "commits retry", or give them up with "commits drop".'
             )
