@@ -1,6 +1,5 @@
 """requests and urllib3, cut down to what a crawl needs. Importing them is slow, so this is loaded on first use."""
 
-import http.client
 import socket
 import sys
 import threading
@@ -16,6 +15,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError, InsecureRequestWarning, NewConnectionError
 
+from norconex_py.fetch._messages import Answer, request_bytes
 from norconex_py.fetch._tls import tls_context
 from norconex_py.fetch.flights import Flight
 from norconex_py.fetch.guard import AddressGuard, system_resolver
@@ -23,9 +23,6 @@ from norconex_py.fetch.options import ConnectionOptions, seconds
 from norconex_py.fetch.target import Origin
 from norconex_py.model.credentials import basic_authorization
 
-MAX_HEADER_BYTES = 256 * 1024
-_FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding", "connection"})
-_BLANKS = " \t\r\n"
 _sending = threading.local()
 
 
@@ -44,80 +41,14 @@ class Outgoing(PreparedRequest):
         self.certificates: list[bytes] | None = None
 
 
-class Answer(http.client.HTTPResponse):
-    """Reads headers without the e-mail parser, which is slow and drops all that follows a malformed line."""
-
-    lines: list[tuple[str, str]]
-
-    def __init__(self, sock: socket.socket, *args: Any, **options: Any) -> None:
-        super().__init__(sock, *args, **options)
-        self._budget = MAX_HEADER_BYTES
-
-    def begin(self) -> None:
-        while True:
-            version, self.status, reason = self._read_status()  # type: ignore[attr-defined]
-            self.lines = self._read_lines()
-            if self.status >= 200 or self.status == 101:
-                break
-        self.code, self.reason, self.version = self.status, reason.strip(), 10 if version == "HTTP/1.0" else 11
-        framing: dict[str, str] = {}
-        for name, value in self.lines:
-            if (key := name.lower()) in _FRAMING:
-                framing[key] = f"{framing[key]}, {value}" if key in framing else value
-        # urllib3 needs only the headers that frame the body.
-        self.headers = self.msg = http.client.HTTPMessage()
-        for name, value in framing.items():
-            self.msg.set_raw(name, value)
-        self._frame(framing)
-
-    def _read_lines(self) -> list[tuple[str, str]]:
-        lines: list[tuple[str, str]] = []
-        while True:
-            raw = self.fp.readline(self._budget)
-            # Counting a line as at least 64 bytes also bounds their number.
-            self._budget -= len(raw) + 64
-            if self._budget <= 0:
-                raise http.client.HTTPException(f"its headers are longer than {MAX_HEADER_BYTES:,} bytes")
-            if not raw:
-                raise http.client.HTTPException("the connection was closed in the middle of the headers")
-            if raw in (b"\r\n", b"\n"):
-                return lines
-            line = raw.decode("latin-1")
-            if line[0] in " \t" and lines:
-                lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line.strip(_BLANKS)}".strip(_BLANKS))
-                continue
-            name, colon, value = line.partition(":")
-            if colon and name:
-                lines.append((name.strip(_BLANKS), value.strip(_BLANKS)))
-
-    def _frame(self, framing: dict[str, str]) -> None:
-        """RFC 9112, section 6.3."""
-        self.chunked, self.chunk_left = framing.get("transfer-encoding", "").lower().endswith("chunked"), None
-        length = framing.get("content-length", "").partition(",")[0]
-        self.length = int(length) if length.isdecimal() and len(length) < 20 and not self.chunked else None
-        if self.status in (101, 204, 304) or self._method == "HEAD":  # type: ignore[attr-defined]
-            self.length, self.chunked = 0, False
-        wish = framing.get("connection", "").lower()
-        persistent = "close" not in wish if self.version == 11 else "keep-alive" in wish
-        self.will_close = not persistent or self.status == 101 or (self.length is None and not self.chunked)
-
-
 def _shut(sock: Any) -> None:
     # On the plain socket: TLS sockets are not made for being shut from another thread.
     socket.socket.shutdown(getattr(sock, "socket", sock), socket.SHUT_RDWR)
 
 
-class _Socket(socket.socket):
-    def settimeout(self, value: float | None) -> None:
-        # urllib3 sets it twice a request, and each system call hands the interpreter to another thread.
-        if value != self.gettimeout():
-            super().settimeout(value)
-
-
 class _Connection(HTTPConnection):
     """Connects only where the guard allows, and lets its request's flight cut it off."""
 
-    response_class = Answer
     _address = ""
     _handle: socket.socket | None = None
     used_at = 0.0
@@ -151,7 +82,7 @@ class _Connection(HTTPConnection):
     def _open(self, address: str, flight: Flight) -> socket.socket:
         if flight.cut_off:
             raise ConnectionAbortedError
-        sock = _Socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+        sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
         try:
             if self._handle:
                 self._handle.close()
@@ -175,16 +106,32 @@ class _Connection(HTTPConnection):
             return False
         return bool(self.proxy or _sending.guard.allows(request.origin, self._address, request.referrer))
 
-    def request(self, *args: Any, **options: Any) -> None:
+    def request(self, method: str, url: str, body: Any = None, headers: Any = None, **_: Any) -> None:
         if self.sock is None:
             self.connect()
+        assert self.sock
         request: Outgoing = _sending.request
         request.reused = bool(self.used_at)
         request.flight.abort_by(partial(_shut, self.sock))
         if request.certificates is not None and request.origin.scheme == "https":
             request.certificates.append(self.sock.getpeercert(True))  # type: ignore[union-attr]
+        message = request_bytes(method, url, headers, body)
         request.on_sending()
-        super().request(*args, **options)
+        self.sock.sendall(message)
+
+    def getresponse(self) -> urllib3.HTTPResponse:  # type: ignore[override]
+        assert self.sock
+        if self.sock.gettimeout() != self.timeout:  # Each system call hands the interpreter to another thread.
+            self.sock.settimeout(self.timeout)
+        answer = Answer(self.sock, method=_sending.request.method)
+        try:
+            answer.begin()
+        except BaseException:
+            answer.close()
+            raise
+        if answer.will_close:
+            self.close()  # The socket stays open until the answer is closed too.
+        return answer.for_urllib3()
 
 
 class _SecureConnection(_Connection, HTTPSConnection):

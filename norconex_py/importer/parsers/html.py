@@ -31,7 +31,7 @@ _ROLES = {
 }
 _INDENTED = (_ITEM, _CELL)
 _TEXTLESS = (_LIST, _ROWS)
-_ENDINGS = {None: "", _LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " ", _LIST: "\n", _ROWS: ""}
+_ENDINGS = {_LINE: "\n", _ITEM: "\n", _CELL: "", _APART: " ", _LIST: "\n", _ROWS: ""}
 _SELF_CLOSED = re.compile(
     r"""<(?=[sStTiInN][cCtTiIeEfFoO])(?<!['"]<)((?i:script|style|title|textarea|iframe|noscript|select))"""
     r"""(?:\s[^<>]*+(?<=["'\s]/)|/)>"""
@@ -93,6 +93,12 @@ def _text(tree: LexborHTMLParser, field_tags: list[LexborNode], *, nested: bool 
     while True:
         while node is not None:
             role = role_of(node.tag_id)
+            if role is None:
+                following = node.next
+                if within or following is not None:  # Otherwise there is nothing to come back for.
+                    above.append((following, within))
+                node, within = node.first_child, None
+                continue
             if role == _TEXT:
                 text = node.text_content or " "
                 if within not in _TEXTLESS or not text.isspace():
@@ -100,7 +106,7 @@ def _text(tree: LexborHTMLParser, field_tags: list[LexborNode], *, nested: bool 
             elif role in _ENDINGS:
                 if role in _INDENTED:
                     write("\t")
-                elif role and not out[-1][-1].isspace():
+                elif not out[-1][-1].isspace():
                     write(" " if role == _APART else "\n")
                 above.append((node.next, within))
                 node, within = node.first_child, role
@@ -110,7 +116,7 @@ def _text(tree: LexborHTMLParser, field_tags: list[LexborNode], *, nested: bool 
             elif role != _SKIP:
                 write("\n" if role == _BREAK or nested else _fallback_text(node))
             node = node.next
-        if ending := _ENDINGS[within]:
+        if within and (ending := _ENDINGS[within]):
             write(ending)
         if not above:
             return "".join(out[1:])
