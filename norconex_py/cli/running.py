@@ -13,7 +13,7 @@ from norconex_py.cli.options import add_settings_argument, log_problems
 from norconex_py.cli.progress import progress_display
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.collector import SECONDS_TO_EXIT, Collector
-from norconex_py.engine.memory import tune_memory
+from norconex_py.engine.tuning import tune_process
 from norconex_py.model.files import safe_name
 
 
@@ -59,7 +59,7 @@ def run_and_report(
     collector: Collector, args: argparse.Namespace, *, dry_run: bool = False, resumable: bool = True
 ) -> int:
     as_json = args.log_format == "json"
-    tune_memory()
+    tune_process()
     live = sys.stderr.isatty() and not as_json
     with stop_on_signals(collector.stop), progress_display(collector.crawlers, live=live) as tick:
         summaries = collector.run(tick, SECONDS_TO_EXIT)

@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from typing import BinaryIO
 
 from norconex_py.engine.digesting.digest import Digester
-from norconex_py.engine.memory import tune_memory
 from norconex_py.engine.outcome import Job
+from norconex_py.engine.tuning import tune_process
 
 _PR_SET_PDEATHSIG = 1
 
@@ -64,7 +64,7 @@ def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
     logging.getLogger("norconex_py").setLevel(level)
     config, scope, listening = pickle.load(requests)
     digester = Digester(config, scope, listening=listening, shortcut=True)
-    tune_memory()
+    tune_process()
     batches: SimpleQueue[list[Job]] = SimpleQueue()
     threading.Thread(target=_read_ahead, args=(requests, batches), daemon=True).start()
     replies.write(pickle.dumps("ready"))

@@ -1,13 +1,14 @@
-"""How a process of our own manages its memory. A program that uses us as a library keeps its own settings."""
+"""How a process of our own uses memory and cores. A program that uses us as a library keeps its own settings."""
 
 import gc
+import os
 import sys
 from contextlib import suppress
 
 _M_ARENA_MAX = -8
 
 
-def tune_memory() -> None:
+def tune_process() -> None:
     """Call when start-up is over, and before threads begin."""
     # What start-up made lives to the end, and a page's objects are freed without the collector.
     gc.freeze()
@@ -18,3 +19,8 @@ def tune_memory() -> None:
         # glibc gives threads heaps of their own. Under the GIL that wins no time, and it costs 15 MB or more.
         with suppress(AttributeError):
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        # Otherwise a thread that wakes takes the core from a busy one, only to wait for the GIL. This halves such
+        # switches, and leaves our share of the CPU as it is.
+        with suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
