@@ -96,6 +96,8 @@ class TextMatcher:
                 return []
             if metadata.case_sensitive:
                 return [self._name]
+            wanted = self._name.lower()
+            return [name for name in metadata if name.lower() == wanted]
         matcher = self.for_names_in(metadata)
         return list(filter(matcher.matches if self.trim or self.match_empty else matcher._test, metadata))
 

@@ -26,6 +26,7 @@ _PREFORMATTED = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(script|style)\b.*?(?:</\1|\Z)|(pre|textarea)(?:\s[^<>]*+)?>([\r\n])?)", _FLAGS
 )
 _SELF_CLOSING = re.compile("/>")  # Quicker than `str.split`, as ">" is so common.
+_CDATA_OR_NOSCRIPT = re.compile(r"<(?:!\[CDATA\[|[nN](?i:oscript))")
 
 
 def _may_have_quirks(markup: str) -> bool:
@@ -33,7 +34,7 @@ def _may_have_quirks(markup: str) -> bool:
     for before in _SELF_CLOSING.split(markup)[:-1]:
         if before[before.rfind("<") + 1 :].partition(" ")[0] not in VOID:
             return True
-    return "<![CDATA[" in markup or "<noscript" in markup or "<NOSCRIPT" in markup
+    return _CDATA_OR_NOSCRIPT.search(markup) is not None
 
 
 def self_closed_tags(markup: str) -> set[str]:
