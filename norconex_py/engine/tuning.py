@@ -12,7 +12,8 @@ def tune_process() -> None:
     """Call when start-up is over, and before threads begin."""
     # What start-up made lives to the end, and a page's objects are freed without the collector.
     gc.freeze()
-    gc.set_threshold(20_000)
+    # Old objects get their turn often, as a forgotten site's robots.txt rules refer to each other.
+    gc.set_threshold(20_000, 1, 1)
     if sys.platform == "linux":
         import ctypes
 
