@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from norconex_py.fetch.chain import HttpFetchers
 from norconex_py.fetch.generic import GenericHttpFetcher
 from norconex_py.model.diagnostics import ConfigError, UserError
-from norconex_py.model.http import DETECT, InterruptedFetchError, Purpose
+from norconex_py.model.http import DETECT, InterruptedFetchError, Purpose, Request
 from norconex_py.model.verdict import State
 from tests.support.components import build
 from tests.support.fetching import Clock, get, raw
@@ -174,6 +174,13 @@ def test_a_broken_answer_costs_one_url(serve, fetcher, page, words):
     assert words in failure.reason
     assert "java.io.IOException" in failure.error_types
     assert get(fetcher("", site) if words == "silent" else chain, site.url()).body.read() == b"fine"
+
+
+@pytest.mark.parametrize("value", ["a\r\nX-Smuggled: 1", "a\nb", "a\rb"])
+def test_a_header_cannot_break_out_of_its_line(serve, fetcher, value):
+    site = serve({"/": "x"})
+    failure = fetcher("", site).fetchers[0].client.send(Request(site.url()), {"X-Token": value})
+    assert (failure.state, failure.reason, site.hits) == (State.ERROR, "a request header holds a line break", [])
 
 
 def test_no_answer_makes_the_fetcher_raise():

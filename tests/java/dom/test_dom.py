@@ -274,8 +274,9 @@ def test_an_id_with_dots_names_an_element_only_in_old_jsoup():
     assert extract("cssSelector", dom.parse(page, legacy=True), "p") == ["#a.b"]
 
 
-def test_an_image_in_noscript_does_not_end_the_head():
-    tree = dom.parse("<head><noscript><img src=x></noscript><meta name=a></head><p>b")
+@pytest.mark.parametrize("tag", ["noscript", "NOSCRIPT", "NoScript"])
+def test_an_image_in_noscript_does_not_end_the_head(tag):
+    tree = dom.parse(f"<head><{tag}><img src=x></{tag}><meta name=a></head><p>b")
     assert extract("attr(name)", tree, "head > meta") == ["a"]
 
 
