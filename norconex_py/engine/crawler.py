@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from norconex_py.engine.beginning import begin_or_resume, seed
+from norconex_py.engine.cluster.handover import missing_files, take_over_files
 from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery import fingerprints
@@ -32,6 +33,7 @@ from norconex_py.store.crawl import CrawlStore, KnownPages
 from norconex_py.store.database import StoreError, StoreUnavailableError
 from norconex_py.store.outbox import forget_deliveries
 from norconex_py.store.runs import Run
+from norconex_py.store.sqlite import SqliteDatabase
 from norconex_py.urls.address import site_of
 
 log = logging.getLogger(__name__)
@@ -130,6 +132,8 @@ class Crawler:
         stack.enter_context(workspace.lock())
         self._holds_folder = True
         store = stack.enter_context(workspace.open_store())
+        if isinstance(store.db, SqliteDatabase):
+            take_over_files(store, workspace.folder)  # It may have been imported from a cluster that missed some.
         workspace.empty_temp_dir()
         workspace.temp_dir.mkdir(parents=True, exist_ok=True)
         stack.callback(workspace.empty_temp_dir)
@@ -177,6 +181,8 @@ class Crawler:
 
     def _end_run(self, store: CrawlStore, outbox: Outbox | None, began: float) -> None:
         if outbox:
+            with suppress(StoreError):
+                outbox.missing = missing_files(store, self._workspace.folder)
             self._summary.deliveries = outbox.finish(SECONDS_TO_DELIVER if self.crawl.stopping.is_set() else None)
         self._summarize(began)
         if self._run:

@@ -1,20 +1,25 @@
 """A crawler's run on a cluster. The client seeds, sweeps and settles as one machine does; the workers fetch."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from norconex_py.committers.json_lines import JSONLinesCommitter
+from norconex_py.committers.simple import LogCommitter, LogLevel, MemoryCommitter
+from norconex_py.committers.sql import SQLCommitter
+from norconex_py.committers.url_list import URLListCommitter
 from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.config.loader import LoadedConfig
 from norconex_py.engine.cluster.coordinator import Coordinator
-from norconex_py.engine.cluster.handover import missing_files
 from norconex_py.engine.cluster.layout import has_one_clock
 from norconex_py.engine.cluster.leases import Account
+from norconex_py.engine.cluster.logins import StartLogins
 from norconex_py.engine.cluster.shipping import Packer
 from norconex_py.engine.cluster.slices import Assignment, Job
 from norconex_py.engine.cluster.workers import Cluster, Workers
@@ -29,23 +34,22 @@ from norconex_py.engine.summary import Progress, Summary
 from norconex_py.engine.workspace import Workspace
 from norconex_py.importer.taggers.reporting import FieldReportTagger
 from norconex_py.model.commits import TargetError
-from norconex_py.model.declare import describe, parts_of
+from norconex_py.model.declare import describe, origin_of, parts_of, set_origin
 from norconex_py.model.diagnostics import UserError
-from norconex_py.model.slots import EventListener, RecrawlableResolver
+from norconex_py.model.slots import Committer, EventListener, RecrawlableResolver
 from norconex_py.store.crawl import CrawlStore
-from norconex_py.store.database import StoreError
 from norconex_py.store.postgres_url import NamedStore, without_password
 from norconex_py.store.runs import Run
 
 log = logging.getLogger(__name__)
+
+_RELATIVE_SQLITE = re.compile(r"\s*(?:jdbc:sqlite:(?P<uri>file:)?+|sqlite(?:\+\w+)?:///)(?![/\\]|\w:)", re.IGNORECASE)
 
 
 class _ClientOutbox(Outbox):
     """It takes every partition's rows and files, so it is open only before the first slice and after the last."""
 
     delivered_before: Sequence[tuple[int, int]] = ()
-    missing: Mapping[str, str] = {}
-    """What is to be said of lost workers' files, by the identities of their targets."""
 
     def deliver_leftovers(self) -> list[tuple[int, int]]:
         """This checks the targets too. Returns each one's upserts and deletes."""
@@ -61,12 +65,9 @@ class _ClientOutbox(Outbox):
     def finish(self, within: float | None) -> list[Delivery]:
         deliveries = super().finish(within)
         earlier = chain(self.delivered_before, repeat((0, 0)))
-        for number, (courier, (upserts, deletes)) in enumerate(zip(self._couriers, earlier, strict=False)):
+        for number, (upserts, deletes) in zip(range(len(self._couriers)), earlier, strict=False):
             own = deliveries[number]
-            problem = " ".join(filter(None, (own.problem, self.missing.get(courier.target.identity)))) or None
-            deliveries[number] = own._replace(
-                upserts=own.upserts + upserts, deletes=own.deletes + deletes, problem=problem
-            )
+            deliveries[number] = own._replace(upserts=own.upserts + upserts, deletes=own.deletes + deletes)
         return deliveries
 
 
@@ -80,7 +81,7 @@ class ClusterCrawler(Crawler):
         _check_fit(workspace.crawler)
         super().__init__(workspace, loaded.tree, replace(options, processes=0))
         self._postgres, self._cluster, self._processes = workspace, cluster, options.processes
-        self._delivered = Account()
+        self._tree, self._delivered = loaded.tree, Account()
         # Listeners that delete run in the slices, whose transactions must include what they ask for.
         deleters = [listener for listener in self._listeners if _deletes(listener)]
         self._packer = Packer(loaded, [self.config, *deleters])
@@ -88,7 +89,7 @@ class ClusterCrawler(Crawler):
         self._config_crate = self._packer.pack((self._config_for_workers(), deleters))
 
     def _config_for_workers(self) -> CrawlerConfig:
-        config = replace(self.config, event_listeners=[])
+        config = replace(self.config, event_listeners=[], committers=list(map(_anchored, self.config.committers)))
         config.downloads_dir = config.downloads_dir or self._workspace.folder / "downloads"
         if isinstance(config.data_store_engine, NamedStore) and not self._cluster.settings.local_workers:
             config.data_store_engine = NamedStore(without_password(self._postgres.url))
@@ -133,6 +134,7 @@ class ClusterCrawler(Crawler):
             run=run,
             start_sites=self.crawl.start_sites,
             start_sitemaps=self._start_sitemaps,
+            start_logins=StartLogins.of(self.crawl.start_logins, self._tree),
             identities=[target.identity for target in targets_of(self._committers, workspace.folder)],
             revisit_plan=self._revisit_plan(store),
             processes=self._processes,
@@ -163,8 +165,6 @@ class ClusterCrawler(Crawler):
             self._delivered.add(Account(delivered=self._loop.delivered))
         if isinstance(outbox, _ClientOutbox):
             outbox.delivered_before = self._delivered.delivered
-            with suppress(StoreError):
-                outbox.missing = missing_files(store, self._workspace.folder)
         super()._end_run(store, outbox, began)
 
 
@@ -172,9 +172,27 @@ def _deletes(listener: EventListener) -> bool:
     return getattr(listener, "may_delete", False)
 
 
+def _anchored(committer: Committer) -> Committer:
+    """An SQLite file is named within a URL, where the packer does not see a relative path."""
+    if not isinstance(committer, SQLCommitter) or not (found := _RELATIVE_SQLITE.match(committer.connection_url)):
+        return committer
+    here = quote(Path.cwd().as_posix()) if found["uri"] else Path.cwd().as_posix()
+    anchored = replace(committer, connection_url=f"{found[0]}{here}/{committer.connection_url[found.end() :]}")
+    set_origin(anchored, origin_of(committer))
+    return anchored
+
+
+def _process_bound_output(part: object) -> str | None:
+    if isinstance(part, URLListCommitter) or (isinstance(part, JSONLinesCommitter) and part.file == Path("-")):
+        return "standard output"
+    if isinstance(part, LogCommitter):
+        return {LogLevel.STDOUT: "standard output", LogLevel.STDERR: "standard error"}.get(part.log_level)
+    return "memory" if isinstance(part, MemoryCommitter) else None
+
+
 def _check_fit(config: CrawlerConfig) -> None:
     for part in parts_of(config):
-        if isinstance(part, JSONLinesCommitter) and part.file == Path("-"):
-            raise UserError(f"{describe(part)} writes to standard output, which workers do not share. Name a file.")
+        if output := _process_bound_output(part):
+            raise UserError(f"{describe(part)} writes to {output}, which workers do not share. Commit to a file.")
         if isinstance(part, FieldReportTagger):
             log.warning("On a cluster, %s reports on the pages of only one slice.", describe(part))

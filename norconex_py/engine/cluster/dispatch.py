@@ -214,6 +214,7 @@ class Dispatcher:
             self._pattern,
             owner=self._leases.offer(allowance),
             partition=partition,
+            partitions=len(self._layout),
             shards=shards,
             at_once=self._width,
             quiet_for=time.monotonic() - self._crawl.frontier.last_request,

@@ -109,7 +109,8 @@ class Leases:
             # The next owner would wait for the rows that this one has locked.
             db.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ?", (owner,))
         with db.transaction():
-            over = f"ending IS NOT NULL OR expires_at IS NULL OR expires_at < {NOW}"
+            # One that has run out since `state` was read waits for the next look, which ends its sessions first.
+            over = "ending IS NOT NULL OR expires_at IS NULL" + (f" OR expires_at < {NOW}" if state.expired else "")
             rows = db.query(f"DELETE FROM leases WHERE owner = ? AND ({over}) RETURNING account", (owner,))
             if not rows:
                 return None

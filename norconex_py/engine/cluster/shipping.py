@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import html
 import importlib
 import io
 import os
@@ -24,7 +25,9 @@ from norconex_py.model.secrets import Secret
 
 LARGEST_FILE = 16 * 1024 * 1024
 
-_STAY_WHERE_THEY_ARE = ("browser_path", "driver_path", "client_certificate", "urls_files")
+_STAY_WHERE_THEY_ARE = ("browser_path", "driver_path", "client_certificate", "urls_files", "seed_lists")
+_UNESCAPED = "&"
+"""Before a variable's name, it stands for the value as XML reads it, with `&` for `&amp;`."""
 _importing = threading.Lock()
 
 
@@ -92,19 +95,25 @@ def _secret_texts(loaded: LoadedConfig) -> Iterator[tuple[tuple[str, str], set[s
         if text and text != shown
     ]
     for name, value in loaded.from_environment.items():
-        secret = value.strip()
-        if secret and (holders := {text for text, shown in texts if text.count(secret) > shown.count(secret)}):
-            yield (name, secret), holders
+        for secret, label in {html.unescape(value.strip()): _UNESCAPED + name, value.strip(): name}.items():
+            if secret and (holders := {text for text, shown in texts if text.count(secret) > shown.count(secret)}):
+                yield (label, secret), holders
 
 
 def _input_files(parts: Iterable[object]) -> list[Path]:
     found = []
     for part in parts:
-        if dataclasses.is_dataclass(part) and not isinstance(part, PartsCommitter | FieldReportTagger):
+        if dataclasses.is_dataclass(part) and not _may_write_its_files(part):
             for field in dataclasses.fields(part):
                 value = getattr(part, field.name) if field.init and field.name not in _STAY_WHERE_THEY_ARE else None
                 found += [path for path in (value if isinstance(value, list) else [value]) if isinstance(path, Path)]
     return [path for path in dict.fromkeys(found) if path.is_file() and path.stat().st_size <= LARGEST_FILE]
+
+
+def _may_write_its_files(part: object) -> bool:
+    """What it wrote to a worker's copy would be lost."""
+    is_users_committer = hasattr(part, "commit") and not type(part).__module__.startswith("norconex_py.")
+    return is_users_committer or isinstance(part, PartsCommitter | FieldReportTagger)
 
 
 def _root_of(name: str) -> Path | None:
@@ -163,9 +172,10 @@ def _import_from(folder: Path) -> None:
 def with_secrets(pieces: list[str]) -> str:
     environment = Overrides.of_environment(os.environ)
 
-    def secret(name: str) -> str:
+    def secret(label: str) -> str:
+        name = label.removeprefix(_UNESCAPED)
         if (value := environment.get(name)) is None:
             raise UserError(f'Its environment lacks the variable "{name}", a secret. Set that on every worker.')
-        return Secret(value.strip()).reveal()
+        return Secret(value.strip() if name == label else html.unescape(value.strip())).reveal()
 
     return "".join(secret(piece) if number % 2 else piece for number, piece in enumerate(pieces))

@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from norconex_py.committers.parts import PartsCommitter
-from norconex_py.engine.cluster.handover import take_over_files
+from norconex_py.committers.warc import WARCCommitter
+from norconex_py.engine.cluster import archives
+from norconex_py.engine.cluster.handover import take_over_commits, take_over_files
 from norconex_py.engine.cluster.leases import Account, Orders, SliceEnding
+from norconex_py.engine.cluster.logins import StartLogins
 from norconex_py.engine.cluster.mail import MailingAdmission
 from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.cluster.shipping import Crate, unpack
@@ -46,6 +49,7 @@ class Job(NamedTuple):
     run: Run
     start_sites: Collection[str]
     start_sitemaps: Mapping[str, Sequence[str]]
+    start_logins: StartLogins
     identities: list[str]
     """Of the targets, as the client spells them."""
     revisit_plan: dict[str, Any]
@@ -61,6 +65,7 @@ class Assignment:
     settings: ClusterSettings
     owner: str = ""
     partition: int = 0
+    partitions: int = 1
     shards: range = SHARDS
     at_once: int = 1
     """How many slices run together."""
@@ -78,6 +83,10 @@ def crawl_slice(assignment: Assignment, scratch: Path, leaving: Callable[[], boo
         tenure = Tenure(url, assignment.schema, assignment.owner, assignment.shards, seconds)
         with closing(tenure.db), tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temp_dir:
             if tenure.take():
+                config.committers = [
+                    archives.WARCCommitter(each, tenure, Path(temp_dir)) if type(each) is WARCCommitter else each
+                    for each in config.committers
+                ]
                 parts = job.collector_id, config, listeners, job.folder, Path(temp_dir)
                 crawl = SliceCrawl(*parts, tenure, client_listens=job.client_listens)
                 _Slice(job, assignment, tenure, crawl).run(leaving)
@@ -91,6 +100,7 @@ class _Slice:
         self._job, self._assignment, self._tenure = job, assignment, tenure
         self._crawl = crawl
         crawl.start_sites, crawl.resumed = job.start_sites, assignment.resumed
+        crawl.start_logins = job.start_logins.by_site()
         crawl.frontier.continue_from(time.monotonic() - assignment.quiet_for)
         tenure.on_loss = crawl.fail
         tenure.on_stop = self._hurry
@@ -117,15 +127,16 @@ class _Slice:
         self._tenure.hand_back(self._account(), ending)
 
     def _run_in(self, stack: ExitStack, leaving: Callable[[], bool]) -> bool:
-        job, crawl = self._job, self._crawl
+        job, crawl, assignment = self._job, self._crawl, self._assignment
         db = LeasedDatabase(self._tenure)
         store = stack.enter_context(CrawlStore(db, db.schema))
         store.runs = _UncountedRuns(db)
-        db.account, db.with_each_commit = self._account, lambda: crawl.post_events(db)
+        db.account, db.with_each_commit = self._account, lambda: self._add_to_commit(db)
         inbox = Inbox()
         pool = start_pool(crawl, job.processes, inbox.put, stack)
-        self._outbox = outbox = _SliceOutbox(db, job, crawl, self._assignment.partition)
-        take_over_files(store, job.folder, self._assignment.partition)
+        self._outbox = outbox = _SliceOutbox(db, job, crawl, assignment.partition)
+        take_over_files(store, job.folder, assignment.partition, assignment.partitions)
+        take_over_commits(store, assignment.partition, assignment.partitions)
         outbox.start()
         try:
             crawl.frontier.hear_back_offs()
@@ -133,7 +144,7 @@ class _Slice:
             start_components(list(crawl.listeners), crawl, stack)
             sitemaps = start_the_rest(crawl, job.start_sitemaps, stack), job.start_sitemaps
             parts = store, crawl, job.run, outbox, inbox, pool
-            self._loop = loop = _SliceLoop(self._assignment, self._tenure, *parts, sitemaps=sitemaps, lockstep=False)
+            self._loop = loop = _SliceLoop(assignment, self._tenure, *parts, sitemaps=sitemaps, lockstep=False)
             stack.callback(loop.close)
             loop.start_fetching(crawl.config.downloads_dir if crawl.config.keep_downloads else None)
             self._crawl_for_a_while(loop, leaving)
@@ -144,6 +155,11 @@ class _Slice:
         with db.transaction():
             crawl.post_events(db)
         return bool(self._loop and self._loop.drained)
+
+    def _add_to_commit(self, db: Database) -> None:
+        self._crawl.post_events(db)
+        if self._outbox:
+            self._outbox.mark_archives()
 
     def _take_shares(self) -> None:
         """Of what the config grants the whole crawl."""
@@ -190,6 +206,11 @@ class _SliceOutbox(Outbox):
             # The client has made the file or the folder.
             if isinstance(target.adapter, PartsCommitter) and not Path(target.location).exists():
                 log.warning("This worker does not share the client's %s, so files go to its own disk.", target.location)
+
+    def mark_archives(self) -> None:
+        for courier in self._couriers:
+            if isinstance(archive := courier.target.adapter, archives.WARCCommitter):
+                courier.queue.set_mark(archive.mark(self._crawl.work_dir))
 
     @property
     def delivered(self) -> list[tuple[int, int]]:

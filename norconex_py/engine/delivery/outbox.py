@@ -64,6 +64,8 @@ class Outbox:
         self._parked: list[Queue] = []
         self._disk_is_low = False
         self._disk_checked_at = float("-inf")
+        self.missing: Mapping[str, str] = {}
+        """What is to be said of lost workers' files, by the identities of their targets."""
 
     def start(self) -> None:
         """Check every target, then begin with what earlier runs left. Raises TargetError."""
@@ -169,6 +171,7 @@ class Outbox:
             first = next(each for each in courier.queue.failures(backlog.ignored + 1) if not each.ignored)
             problem = f'It refused {first.reference}: {first.problem} ("commits list" shows every failure.)'
         target = courier.target
+        problem = " ".join(filter(None, (problem, self.missing.get(target.identity)))) or None
         return Delivery(
             target.kind, target.location, courier.upserts, courier.deletes, backlog.failed, backlog.waiting, problem
         )

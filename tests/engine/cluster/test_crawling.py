@@ -1,5 +1,6 @@
 """A config means the same on a cluster as on one machine."""
 
+import gzip
 import re
 import threading
 import time
@@ -136,6 +137,15 @@ def test_each_run_of_a_schedule_is_on_the_cluster(serve, dask, job_of):
         client.kill()
     assert job.committed == sorted([*urls_of(web), web[0].url("/1")])
     assert all("-p" in file.name for file in job.folder.glob("out/*"))
+
+
+def test_a_warc_file_refers_to_what_an_earlier_run_captured(tmp_path, serve, dask, job_of):
+    job = job_of([serve({"/": "Home"})])
+    job.committers = '<committer class="WARCCommitter"><deduplicate>true</deduplicate></committer>'
+    job.run(dask, partitions=1)
+    job.run(dask, partitions=1)
+    files = sorted(job.workspace.folder.glob("committer/1/*"))
+    assert [b"WARC-Refers-To:" in gzip.decompress(file.read_bytes()) for file in files] == [False, True]
 
 
 def test_max_documents_is_for_the_whole_crawl(serve, dask, job_of):

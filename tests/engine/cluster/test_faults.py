@@ -5,6 +5,7 @@ import threading
 
 import psutil
 import pytest
+from warcio.archiveiterator import ArchiveIterator
 
 from norconex_py.cli.exits import Exit
 from norconex_py.engine.upkeep.explain import explain
@@ -45,6 +46,7 @@ class Scene:
             site.pages["/"] += '<a href="/more/0">more</a>'
             site.fallback = self._endless
         self.job = StoredJob(folder, store, self.web, delay(DELAY, scope))
+        self.job.committers = f'<committer class="WARCCommitter"><directory>{folder / "warc"}</directory></committer>'
         self._dask, self._spawn = dask, spawn
 
     def _endless(self, hit):
@@ -73,10 +75,20 @@ class Scene:
         self._ending.set()
         return self.client.wait(PATIENCE)
 
-    def finish(self):
-        assert self.end() == 0, self.job.log
+    def assert_whole(self):
         assert self.job.committed == urls_of(self.web)
         assert not list(self.job.folder.glob("out/*.part"))
+        archived = set()
+        for path in self.job.folder.glob("warc/*"):
+            with path.open("rb") as file:
+                info, *others = (record.rec_headers for record in ArchiveIterator(file))
+            assert (path.name.endswith(".warc.gz"), info["WARC-Type"]) == (True, "warcinfo")
+            archived.update(record["WARC-Target-URI"] for record in others if record["WARC-Type"] == "response")
+        assert archived >= set(urls_of(self.web))
+
+    def finish(self):
+        assert self.end() == 0, self.job.log
+        self.assert_whole()
         assert min(map(shortest_gap, self.web)) >= DELAY
         assert "Traceback" not in self.job.log
 
@@ -160,19 +172,21 @@ def test_a_partition_that_changes_hands_within_a_sitemap_misses_none_of_it(tmp_p
 def test_a_killed_workers_file_that_is_out_of_reach_is_reported_and_can_be_brought_back(scene, dask, tmp_path):
     scene.start()
     with scene.job.workspace.open_store(read_only=True) as store:
-        until(lambda: store.db.query("SELECT COUNT(*) FROM file_marks WHERE mark LIKE '%.part%'") == [(2,)])
+        until(lambda: store.db.query("SELECT COUNT(*) FROM file_marks WHERE mark LIKE '%.part%'") == [(4,)])
     for worker in dask.workers:
         worker.kill()
         worker.wait()
-    part = min(tmp_path.glob("out/*.part"))
-    elsewhere = part.rename(tmp_path / "on its own disk")
+    parts = [min(tmp_path.glob(f"{folder}/*.part")) for folder in ("out", "warc")]
+    elsewhere = {part: part.rename(tmp_path / part.name) for part in parts}
     dask.have(2)
     assert scene.end() == Exit.UNDELIVERED
-    assert f"Documents may be missing: a lost worker wrote them to {part}" in scene.job.log.rpartition("completed")[2]
     assert scene.job.committed != urls_of(scene.web)
-    elsewhere.rename(part)
+    for part in parts:
+        assert f"may be missing: a lost worker wrote them to {part}" in scene.job.log.rpartition("completed")[2]
+        elsewhere[part].rename(part)
     assert scene.job.main().code == 0
-    assert scene.job.committed == urls_of(scene.web)
+    assert all(part.with_suffix("").with_suffix("").exists() for part in parts)
+    scene.assert_whole()
 
 
 def test_a_worker_freezes_and_wakes_after_its_lease(scene, dask):

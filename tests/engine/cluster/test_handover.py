@@ -5,18 +5,21 @@ import time
 
 import pytest
 
+from norconex_py.cli.exits import Exit
 from norconex_py.committers.json_lines import JSONLinesCommitter
 from norconex_py.committers.parts import Seat, finish_marked, write_mark
 from norconex_py.committers.reading import read_output
 from norconex_py.engine.cluster import tables
-from norconex_py.engine.cluster.handover import missing_files, take_over_files
+from norconex_py.engine.cluster.handover import missing_files, take_over_commits, take_over_files
 from norconex_py.engine.cluster.mail import MailingAdmission
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery.fingerprints import begin_recommit
+from norconex_py.engine.delivery.targets import targets_of
 from norconex_py.model.commits import Operation
 from norconex_py.model.metadata import Metadata
 from norconex_py.store.outbox import Queue, register
 from tests.support.cluster import StoredJob
+from tests.support.crawling import Job
 from tests.support.outbox import Rig
 
 KINDS = {"file": lambda out: {"file": out / "all.jsonl"}, "directory": lambda out: {"directory": out}}
@@ -26,11 +29,11 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 class Writer:
     """A slice's file committer, which a test takes through its steps."""
 
-    def __init__(self, store, folder, kind):
-        take_over_files(store, folder, 0)
-        self._folder, self._queue = folder, Queue(store.db, register(store.db, {"files": ""})[0]["files"], 0)
+    def __init__(self, store, folder, kind, partition=0, identity="files"):
+        take_over_files(store, folder, partition)
+        self._folder, self.queue = folder, Queue(store.db, register(store.db, {identity: ""})[0][identity], partition)
         self.committer = JSONLinesCommitter(**KINDS[kind](folder / "out"))
-        self.committer.open(Seat(folder, "owner", 0))
+        self.committer.open(Seat(folder, "owner", partition))
 
     def write(self, reference):
         self.committer.commit([Operation(reference, Metadata(), b"")])
@@ -38,7 +41,7 @@ class Writer:
     def deliver(self, reference):
         self.write(reference)
         self.mark = write_mark(self.committer.unfinished(), self._folder)
-        self._queue.set_mark(self.mark)
+        self.queue.set_mark(self.mark)
         return self
 
     def close(self):
@@ -48,7 +51,7 @@ class Writer:
 
     def end(self):
         self.close()
-        self._queue.set_mark(None)
+        self.queue.set_mark(None)
 
 
 def written(folder):
@@ -93,6 +96,35 @@ def test_a_file_that_was_cut_short_is_kept_and_missed_until_a_recommit(store, tm
     begin_recommit(store, time.time())
     take_over_files(store, tmp_path)
     assert missing_files(store, tmp_path) == {}
+
+
+def test_with_fewer_partitions_each_takes_over_from_those_that_are_no_more(store, tmp_path):
+    for partition in range(4):
+        Writer(store, tmp_path, "directory", partition).deliver(f"/{partition}").queue.add([(0, 1, "/", "{}", b"")])
+    take_over_files(store, tmp_path, 1, of=2)
+    take_over_commits(store, 1, of=2)
+    assert sorted(file.name[-10:] for file in tmp_path.glob("out/*.jsonl")) == ["p1_1.jsonl", "p3_1.jsonl"]
+    assert store.db.query("SELECT part FROM outbox ORDER BY id") == [(0,), (1,), (2,), (1,)]
+
+
+@pytest.mark.parametrize("on_sqlite", [False, True])
+def test_one_machine_that_resumes_reports_a_missing_file_and_takes_it_back(tmp_path, serve, postgres_url, on_sqlite):
+    site = serve({"/": "Home"})
+    job = StoredJob(tmp_path, postgres_url, [site])
+    [target] = targets_of(job.workspace.crawler.committers, job.workspace.folder)
+    with job.workspace.open_store() as store:
+        store.runs.begin()
+        [part] = Writer(store, tmp_path, "directory", 0, target.identity).deliver("/lost").committer.unfinished()
+    elsewhere = part.path.rename(tmp_path / "on its own disk")
+    if on_sqlite:
+        assert job.main("storeexport", "-d", str(tmp_path)).code == 0
+        job = Job(tmp_path, site)
+        assert job.main("storeimport", "-f", str(tmp_path / "site.zip")).code == 0
+    run = job.main()
+    assert (run.code, str(part.path) in (run.err + run.out).rpartition("completed")[2]) == (Exit.UNDELIVERED, True)
+    elsewhere.rename(part.path)
+    run = job.main()
+    assert (run.code, run.upserts) == (0, ["/lost"])
 
 
 def test_no_batch_is_sent_once_the_lease_is_lost(tmp_path):

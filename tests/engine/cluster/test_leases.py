@@ -60,6 +60,16 @@ def test_a_frozen_owner_holds_no_locks_past_its_lease(store, tenure_of):
     assert store.note("note") == "the next owner's"
 
 
+def test_a_lease_that_runs_out_just_after_a_look_waits_for_the_next(store, tenure_of):
+    leases = Leases(store, 1)
+    tenure = tenure_of(leases.offer(0))
+    tenure.take()
+    in_force = leases.states()[tenure.owner]
+    store.db.execute("UPDATE leases SET expires_at = 0")
+    assert leases.take_back(tenure.owner, in_force) is None
+    assert leases.take_back(tenure.owner, leases.states()[tenure.owner]) == Account()
+
+
 def test_an_owner_stops_when_the_client_is_gone(store, tenure_of):
     tenure = tenure_of(Leases(store, 1).offer(0))
     tenure.take()

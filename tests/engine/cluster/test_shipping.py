@@ -2,11 +2,17 @@
 
 import base64
 import pickle
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from norconex_py.config.loader import load_config
+from norconex_py.engine.cluster.logins import StartLogins
+from norconex_py.engine.cluster.settings import ClusterSettings
 from norconex_py.engine.cluster.shipping import Packer, unpack
+from norconex_py.engine.collector import Collector
+from norconex_py.engine.crawler import RunOptions
 from norconex_py.model.diagnostics import UserError
 from tests.support.cluster import StoredJob
 from tests.support.crawling import Job
@@ -28,14 +34,29 @@ class Stamp:
 
     def handle(self, doc):
         doc.metadata.set("stamp", stamp_words.FIRST + self.file.read_text())
+
+@settings
+class Tally:
+    file: Path
+
+    def commit(self, batch):
+        with self.file.open("a") as file:
+            file.write("|" * len(batch))
 """
+
+RELATIVE = """<committer class="XMLFileCommitter"><directory>relative</directory></committer>
+    <committer class="stamping.Tally"><file>tally.txt</file></committer>
+    <committer class="SQLCommitter"><connectionUrl>jdbc:sqlite:pages.db</connectionUrl><tableName>pages</tableName>
+    <primaryKey>id</primaryKey><createTableSQL>CREATE TABLE pages (id TEXT PRIMARY KEY, content TEXT)</createTableSQL>
+    <createFieldSQL>ALTER TABLE pages ADD {fieldName} TEXT</createFieldSQL><fixFieldNames>true</fixFieldNames>
+    </committer>"""
 
 
 def test_workers_get_modules_and_files_and_use_their_own_secrets(tmp_path, serve, postgres_url, dask, monkeypatch):
     site = serve({"/": "Home"})
     handlers = '<importer><postParseHandlers><handler class="stamping.Stamp"><file>stamp.txt</file></handler>'
     job = StoredJob(tmp_path, postgres_url, [site], LOGIN + handlers + "</postParseHandlers></importer>")
-    job.committers = '<committer class="XMLFileCommitter"><directory>relative</directory></committer>'
+    job.committers = RELATIVE
     (tmp_path / "stamping.py").write_text(TAGGER)
     (tmp_path / "stamp.txt").write_text(" file")
     monkeypatch.chdir(tmp_path)
@@ -53,6 +74,62 @@ def test_workers_get_modules_and_files_and_use_their_own_secrets(tmp_path, serve
         "Basic " + base64.b64encode(b"me:the worker's").decode()
     }
     assert len(list(tmp_path.glob("relative/*-p0_1.xml"))) == 2
+    with closing(sqlite3.connect("pages.db")) as pages:
+        assert pages.execute("SELECT stamp FROM pages").fetchall() == [("a second file",)]
+    assert (tmp_path / "tally.txt").read_text() == "||"
+
+
+def test_workers_use_the_logins_in_start_urls(tmp_path, serve, postgres_url, dask):
+    written, listed = web = [serve({"/": "Home"}) for _ in range(2)]
+    (tmp_path / "urls.txt").write_text(listed.url().replace("//", "//you:listed@"))
+    start = f"<url>{written.url().replace('//', '//me:written@')}</url><urlsFile>{tmp_path}/urls.txt</urlsFile>"
+    StoredJob(tmp_path, postgres_url, web, start=start).run(dask.have(2))
+    logins = [base64.b64decode(site.page_hits[0].headers["Authorization"].removeprefix("Basic ")) for site in web]
+    assert logins == [b"me:written", b"you:listed"]
+
+
+@pytest.mark.parametrize(
+    ("url", "value"), [("http://me:${word}@site.test/", "{}"), ("${word}", "http://me:{}@site.test/")]
+)
+def test_a_start_urls_password_from_the_environment_never_travels(tmp_path, monkeypatch, url, value):
+    config = Job(tmp_path, "", start=f"<url>{url}</url>").config
+    loaded = load_config(config, environment={"WORD": value.format("only%40here")})
+    [crawler] = loaded.collector.crawlers
+    crate = Packer(loaded, [crawler]).pack((crawler, StartLogins.of(crawler.start_urls.logins, loaded.tree)))
+    assert b"only" not in pickle.dumps(crate)
+    monkeypatch.setenv("WORD", value.format("over%40there"))
+    assert unpack(crate, tmp_path)[1].by_site()["http://site.test"].password.reveal() == "over@there"
+
+
+def test_a_secret_with_an_xml_escape_never_travels(tmp_path, monkeypatch):
+    loaded = load_config(
+        Job(tmp_path, "http://site.test", LOGIN).config, environment={"SITE_PASSWORD": "only&amp;here"}
+    )
+    crate = Packer(loaded, loaded.collector.crawlers).pack(loaded.collector.crawlers[0])
+    monkeypatch.setenv("SITE_PASSWORD", "over&amp;there")
+    assert (b"only" in pickle.dumps(crate), b"over&there" in pickle.dumps(unpack(crate, tmp_path))) == (False, True)
+
+
+def test_seed_lists_stay_with_the_client(tmp_path):
+    (tmp_path / "seeds.txt").write_text("http://site.test/")
+    loaded = load_config(Job(tmp_path, "", start=f"<seedList>{tmp_path}/seeds.txt</seedList>").config)
+    assert Packer(loaded, loaded.collector.crawlers).pack(None).files == {}
+
+
+@pytest.mark.parametrize(
+    "committer",
+    [
+        'class="JSONLinesCommitter"><file>-</file>',
+        'class="URLListCommitter">',
+        'class="LogCommitter"><logLevel>STDOUT</logLevel>',
+        'class="MemoryCommitter">',
+    ],
+)
+def test_a_target_that_would_stay_in_a_workers_process_is_refused(tmp_path, postgres_url, committer):
+    job = StoredJob(tmp_path, postgres_url, [], start="<url>http://127.0.0.1/</url>")
+    job.committers = f"<committer {committer}</committer>"
+    with pytest.raises(UserError, match="which workers do not share"):
+        Collector(job.load(), RunOptions(cluster=ClusterSettings("local:1")))
 
 
 def test_a_worker_that_lacks_a_secret_fails_the_run_by_name(tmp_path, serve, postgres_url, dask, monkeypatch):
