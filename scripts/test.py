@@ -6,6 +6,6 @@ import sys
 from environment import ROOT, prepare
 
 # More workers than a small machine has cores, as many tests wait for delays and servers.
-PYTEST = ["-m", "pytest", "-q", "-rs", "-n", "4", "--dist", "loadgroup"]
+PYTEST = ["-m", "pytest", "-q", "-n", "4", "--dist", "loadgroup"]
 
 sys.exit(subprocess.call([prepare("dev"), *PYTEST, *sys.argv[1:]], cwd=ROOT))
