@@ -18,6 +18,15 @@ from tests.support.outbox import eventually
 from tests.support.site import links
 
 _ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# Dask's own monitoring would keep the cores busy for as long as the tests run.
+_UNWATCHED = {
+    "DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES": "[]",
+    "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+}
 
 
 def until(condition):
@@ -36,7 +45,7 @@ class Dask:
 
     def _spawn(self, program, *arguments, **variables):
         command = [sys.executable, "-m", f"distributed.cli.{program}", *arguments, *_ON_LOOPBACK]
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])} | variables
+        environment = os.environ | _UNWATCHED | {"PYTHONPATH": str(Path(__file__).parents[2])} | variables
         with self._log_of(len(self._all)).open("wb") as log:
             self._all.append(subprocess.Popen(command, stdout=log, stderr=log, cwd=self.folder, env=environment))
         return self._all[-1]
@@ -47,9 +56,11 @@ class Dask:
     def have(self, count, **variables):
         """Exactly so many workers. Those that are started get these environment variables."""
         self.workers = [worker for worker in self.workers if worker.poll() is None]
-        while len(self.workers) > count:
-            self.workers[-1].terminate()
-            self.workers.pop().wait()
+        self.workers, leaving = self.workers[:count], self.workers[count:]
+        for worker in leaving:
+            worker.terminate()
+        for worker in leaving:
+            worker.wait()
         options = ("--no-nanny", "--nthreads", "1", "--local-directory", str(self.folder))
         while len(self.workers) < count:
             self.workers.append(self._spawn("dask_worker", self.address, *options, **variables))

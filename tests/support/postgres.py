@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.servers import need
 
-_numbers = itertools.count()
+_numbers = itertools.count(1)
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +33,10 @@ def postgres_url(postgres_server):
     import psycopg
 
     postgres_server.start()
-    name = f"test{next(_numbers)}"
+    number = next(_numbers)
+    name = f"test{number}"
     with psycopg.connect(postgres_server.url, autocommit=True) as connection:
+        # Its files are far quicker to remove before they have reached the disk.
+        connection.execute(f"DROP DATABASE IF EXISTS test{number - 1} WITH (FORCE)")
         connection.execute(f"CREATE DATABASE {name}")
     return f"{postgres_server.url.rpartition('/')[0]}/{name}"

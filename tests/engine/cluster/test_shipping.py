@@ -52,31 +52,12 @@ RELATIVE = """<committer class="XMLFileCommitter"><directory>relative</directory
     </committer>"""
 
 
-def test_workers_get_modules_and_files_and_use_their_own_secrets(tmp_path, serve, postgres_url, dask, monkeypatch):
+def test_a_worker_that_lacks_a_secret_fails_the_run_by_name(tmp_path, serve, postgres_url, dask, monkeypatch):
+    dask.have(2)
+    monkeypatch.setenv("SITE_PASSWORD", "only-here")
     site = serve({"/": "Home"})
-    handlers = '<importer><postParseHandlers><handler class="stamping.Stamp"><file>stamp.txt</file></handler>'
-    job = StoredJob(tmp_path, postgres_url, [site], LOGIN + handlers + "</postParseHandlers></importer>")
-    job.committers = RELATIVE
-    (tmp_path / "stamping.py").write_text(TAGGER)
-    (tmp_path / "stamp.txt").write_text(" file")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SITE_PASSWORD", "the client's")
-    dask.have(0).have(1, SITE_PASSWORD="the worker's")
-    try:
-        for version in ("first", "a second"):
-            (tmp_path / "stamp_words.py").write_text(f"FIRST = {version!r}")
-            run = job.cli("start", "--cluster", dask.address, "--recommit", "--processes", "0")
-            assert (run.code, "new to this crawl" in run.err) == (0, False), run.err
-            assert job.operations()[-1]["metadata"]["stamp"] == [f"{version} file"]
-    finally:
-        dask.have(0)
-    assert {hit.headers["Authorization"] for hit in site.page_hits} == {
-        "Basic " + base64.b64encode(b"me:the worker's").decode()
-    }
-    assert len(list(tmp_path.glob("relative/*-p0_1.xml"))) == 2
-    with closing(sqlite3.connect("pages.db")) as pages:
-        assert pages.execute("SELECT stamp FROM pages").fetchall() == [("a second file",)]
-    assert (tmp_path / "tally.txt").read_text() == "||"
+    run = StoredJob(tmp_path, postgres_url, [site], LOGIN).run(dask)
+    assert ('lacks the variable "sitePassword"' in run.summary.reason, site.hits) == (True, [])
 
 
 def test_workers_use_the_logins_in_start_urls(tmp_path, serve, postgres_url, dask):
@@ -132,14 +113,6 @@ def test_a_target_that_would_stay_in_a_workers_process_is_refused(tmp_path, post
         Collector(job.load(), RunOptions(cluster=ClusterSettings("local:1")))
 
 
-def test_a_worker_that_lacks_a_secret_fails_the_run_by_name(tmp_path, serve, postgres_url, dask, monkeypatch):
-    dask.have(1)
-    monkeypatch.setenv("SITE_PASSWORD", "only-here")
-    site = serve({"/": "Home"})
-    run = StoredJob(tmp_path, postgres_url, [site], LOGIN).run(dask)
-    assert ('lacks the variable "sitePassword"' in run.summary.reason, site.hits) == (True, [])
-
-
 @pytest.mark.parametrize(
     "crawler",
     [
@@ -181,3 +154,30 @@ def test_bad_options_are_refused_before_anything_starts(tmp_path, options, code,
     run = Job(tmp_path, "http://site.test").main("start", *options.split())
     assert (run.code, message in run.err) == (code, True)
     assert not (tmp_path / "work").exists()
+
+
+def test_workers_get_modules_and_files_and_use_their_own_secrets(tmp_path, serve, postgres_url, dask, monkeypatch):
+    site = serve({"/": "Home"})
+    handlers = '<importer><postParseHandlers><handler class="stamping.Stamp"><file>stamp.txt</file></handler>'
+    job = StoredJob(tmp_path, postgres_url, [site], LOGIN + handlers + "</postParseHandlers></importer>")
+    job.committers = RELATIVE
+    (tmp_path / "stamping.py").write_text(TAGGER)
+    (tmp_path / "stamp.txt").write_text(" file")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SITE_PASSWORD", "the client's")
+    dask.have(0).have(1, SITE_PASSWORD="the worker's")
+    try:
+        for version in ("first", "a second"):
+            (tmp_path / "stamp_words.py").write_text(f"FIRST = {version!r}")
+            run = job.cli("start", "--cluster", dask.address, "--recommit", "--processes", "0")
+            assert (run.code, "new to this crawl" in run.err) == (0, False), run.err
+            assert job.operations()[-1]["metadata"]["stamp"] == [f"{version} file"]
+    finally:
+        dask.have(0)
+    assert {hit.headers["Authorization"] for hit in site.page_hits} == {
+        "Basic " + base64.b64encode(b"me:the worker's").decode()
+    }
+    assert len(list(tmp_path.glob("relative/*-p0_1.xml"))) == 2
+    with closing(sqlite3.connect("pages.db")) as pages:
+        assert pages.execute("SELECT stamp FROM pages").fetchall() == [("a second file",)]
+    assert (tmp_path / "tally.txt").read_text() == "||"
