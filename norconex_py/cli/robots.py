@@ -9,7 +9,7 @@ from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError
 from norconex_py.config.values import read_flag
 from norconex_py.model.diagnostics import UserError, did_you_mean
-from norconex_py.model.files import read_bytes, read_text
+from norconex_py.model.files import path_of_file_url, read_bytes, read_text
 from norconex_py.politeness.robots import StandardRobotsTxtProvider
 from norconex_py.politeness.robots_rules import SiteRules
 from norconex_py.urls.address import scheme_of, site_of
@@ -89,9 +89,7 @@ def _split(text: str) -> list[str]:
 
 def _rules(provider: StandardRobotsTxtProvider, source: str) -> SiteRules:
     if scheme_of(source) == "file":
-        from urllib.request import url2pathname
-
-        source = url2pathname(source[len("file:") :].removeprefix("//localhost").removeprefix("//"))
+        source = path_of_file_url(source)
     if "://" not in source:
         return provider.parse_rules(read_bytes(Path(source)), source)
     if scheme_of(source) not in ("http", "https") or not site_of(source):

@@ -2,12 +2,11 @@
 
 import dataclasses
 import os
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from norconex_py.committers.files import DistinctClock
 from norconex_py.committers.parts import (
     Part,
     PartsCommitter,
@@ -22,16 +21,7 @@ from norconex_py.java.properties import format_spaced
 from norconex_py.model.commits import Operation
 from norconex_py.model.declare import COMMITTER, component
 
-_last_id = 0
-_id_lock = threading.Lock()
-
-
-def _next_id() -> int:
-    """Nanoseconds since the epoch, as in Norconex's names, and never the same twice."""
-    global _last_id
-    with _id_lock:
-        _last_id = max(_last_id + 1, time.time_ns())
-        return _last_id
+_NANOSECONDS = DistinctClock()  # As in Norconex's names.
 
 
 def _meta_lines(operation: Operation) -> Iterator[str]:
@@ -67,7 +57,7 @@ class FileSystemCommitter(PartsCommitter):
     def commit(self, batch: Sequence[Operation]) -> None:
         parts = []
         for operation in batch:
-            number = _next_id()
+            number = _NANOSECONDS.now()
             folder = self._folder / f"{datetime.fromtimestamp(number // 10**9):%Y/%m-%d/%H/%M/%S}"
             files = {"ref": operation.reference.encode("utf-8", "replace")}
             if not operation.delete:

@@ -33,20 +33,27 @@ class Layout(Enum):
     NORCONEX2 = "norconex2"
 
 
-class _Clock:
-    """Never gives the same millisecond twice, so crawlers that share a folder do not share names."""
+class DistinctClock:
+    """Never gives the same time twice, so crawlers that share a folder do not share names."""
 
-    def __init__(self) -> None:
+    def __init__(self, nanoseconds_a_tick: int = 1) -> None:
+        self._tick = nanoseconds_a_tick
         self._last = 0
         self._lock = threading.Lock()
 
-    def stamp(self) -> str:
+    def now(self) -> int:
+        """In ticks since the epoch."""
         with self._lock:
-            self._last = now = max(self._last + 1, time.time_ns() // 1_000_000)
-        return f"{datetime.fromtimestamp(now // 1000):%Y-%m-%dT%H-%M-%S}-{now % 1000:03}"
+            self._last = max(self._last + 1, time.time_ns() // self._tick)
+            return self._last
 
 
-time_stamp = _Clock().stamp
+_MILLISECONDS = DistinctClock(1_000_000)
+
+
+def time_stamp() -> str:
+    seconds, milliseconds = divmod(_MILLISECONDS.now(), 1000)
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%dT%H-%M-%S}-{milliseconds:03}"
 
 
 @dataclass

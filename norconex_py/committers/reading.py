@@ -1,6 +1,5 @@
 """Reads back what file committers wrote, Norconex's or ours, one document at a time."""
 
-import codecs
 import gzip
 import io
 import json
@@ -15,7 +14,7 @@ from xml.parsers import expat
 from norconex_py.java.properties import parse_properties
 from norconex_py.model.commits import Operation
 from norconex_py.model.diagnostics import UserError
-from norconex_py.model.files import decode_text
+from norconex_py.model.files import OR_WINDOWS_1252, decode_text, evident_encoding
 from norconex_py.model.metadata import Metadata
 
 log = logging.getLogger(__name__)
@@ -35,15 +34,6 @@ _BETWEEN_ENTRIES = re.compile(r"[\s,]*")
 
 class _ForeignFileError(UserError):
     """The file was not written by a committer."""
-
-
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    """Norconex writes in the platform's charset, whatever its files declare."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("as-windows-text", _as_windows_text)
 
 
 def read_output(path: Path) -> Iterator[Operation]:
@@ -81,8 +71,9 @@ def _read_file(path: Path) -> Iterator[Operation]:
             return
         with path.open("rb") as raw:
             data: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            encoding = json.detect_encoding(data.peek(4)[:4])
-            errors = "as-windows-text" if encoding.startswith("utf-8") else "replace"
+            encoding = evident_encoding(data.peek(4)) or "utf-8"
+            # Norconex writes in the platform's charset, whatever its files declare.
+            errors = OR_WINDOWS_1252 if encoding.startswith("utf-8") else "replace"
             with io.TextIOWrapper(data, encoding, errors) as text:
                 start = text.read(_CHUNK)
                 reader = _read_xml if start.lstrip().startswith("<") else _read_json

@@ -26,11 +26,28 @@ _MARKS = (
 )
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+OR_WINDOWS_1252 = "or-windows-1252"
+"""The `errors` for a stream that claims to be UTF-8, and may not be."""
+codecs.register_error(OR_WINDOWS_1252, _as_windows_1252)
+
+
+def evident_encoding(head: bytes) -> str | None:
+    """What a text's first four bytes give away: a byte order mark, or the zeros of UTF-16."""
+    if marked := next((name for mark, name in _MARKS if head.startswith(mark)), None):
+        return marked
+    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return None
+
+
 def decode_text(data: bytes, fallback: str = "cp1252") -> str:
     """Decode by byte order mark, else as UTF-16 or UTF-8 if it is, else by `fallback`. Line ends become LF."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    encoding = evident_encoding(data)
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
@@ -53,6 +70,15 @@ def read_bytes(path: Path, named_at: Source | None = None, limit: int = MAX_TEXT
 
 def read_text(path: Path, named_at: Source | None = None, limit: int = MAX_TEXT_FILE_BYTES) -> str:
     return decode_text(read_bytes(path, named_at, limit))
+
+
+def path_of_file_url(url: str) -> str:
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    # With `file://name`, people mean a relative path rather than a host.
+    rest = url[len("file:") :].removeprefix("//localhost").removeprefix("//")
+    return url2pathname(urlsplit("file:" + rest.replace("[", "%5B")).path)
 
 
 def safe_name(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from norconex_py.config.settings import Validation, find_settings, read_settings
 from norconex_py.model.declare import origin_of
 from norconex_py.model.diagnostics import did_you_mean
+from norconex_py.model.files import WINDOWS_DEVICE
 from norconex_py.traps.patterns import as_line, faults
 from norconex_py.traps.resources import Kind, TrapList, TrapResource, as_list, locate, shipped
 from norconex_py.traps.storage import TrapError, damaged, locked, read_record, stamp, write_atomically, write_record
@@ -89,7 +90,7 @@ class GlobalCrawlerTraps:
     def upload(self, file_name: str, data: bytes) -> TrapResource:
         """Keep a copy of a list, in place of an earlier one of this name."""
         name = re.sub(r"[^\w.-]+", "-", re.split(r"[/\\]", file_name)[-1]).strip(".-")[-60:].lstrip(".") or "list.txt"
-        name = re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", r"_\1", name)  # Windows' devices.
+        name = f"_{name}" if WINDOWS_DEVICE.match(name) else name
         found = as_list(name, data)
         self._require_compiling([found])
         resource = TrapResource(str(self.own_lists / name))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from norconex_py.model.diagnostics import did_you_mean
-from norconex_py.model.files import decode_text
+from norconex_py.model.files import decode_text, path_of_file_url
 from norconex_py.traps.patterns import MAX_LIST_BYTES, Trap, parse
 from norconex_py.traps.storage import TrapError
 
@@ -121,10 +121,7 @@ def locate(typed: str | Path, base: Path | None = None) -> str:
             raise TrapError(f"There is no list {text}. {hint}")
         return text.lower()
     if text.lower().startswith("file:"):
-        from urllib.parse import urlsplit
-        from urllib.request import url2pathname
-
-        text = url2pathname(urlsplit("file:" + text[5:].removeprefix("//localhost").replace("[", "%5B")).path)
+        text = path_of_file_url(text)
     elif re.match(r"[A-Za-z][\w+.-]+://", text):
         raise TrapError(f"{_USER_INFO.sub('', text)} is neither a path nor an http or https address.")
     # Links are left as they are, so that one which is pointed at a new version of a list is followed.

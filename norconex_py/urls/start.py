@@ -1,6 +1,5 @@
 """Where a crawl starts."""
 
-import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from norconex_py.model.credentials import Credentials
 from norconex_py.model.declare import attribute, items, origin_of, settings
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
 from norconex_py.model.document import Link
-from norconex_py.model.files import decode_text
+from norconex_py.model.files import decode_text, evident_encoding
 from norconex_py.model.secrets import Secret
 from norconex_py.model.slots import StartUrlsProvider
 from norconex_py.model.tree import Source
@@ -133,7 +132,7 @@ def _without_blanks(urls: Iterable[str]) -> Iterator[str]:
 
 def read_lines(path: Path) -> Iterator[str]:
     with path.open("rb") as raw:
-        encoding = _encoding_of(raw.read(4))
+        encoding = (evident_encoding(raw.read(4)) or "utf-8").removesuffix("-sig")
     errors = "surrogateescape" if encoding == "utf-8" else "replace"
     with path.open(encoding=encoding, errors=errors) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH + 1), ""), 1):
@@ -143,13 +142,3 @@ def read_lines(path: Path) -> Iterator[str]:
                 raise ConfigError(Problem(Severity.ERROR, f"This line {cause}.", Source(str(path), number), remedy))
             # Lists get pasted together, so each line may have a byte order mark or a legacy charset of its own.
             yield line if line.isascii() else decode_text(line.encode("utf-8", "surrogateescape"))
-
-
-def _encoding_of(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8"

@@ -94,11 +94,11 @@ def test_every_rolled_split_and_compressed_file_is_valid(tmp_path):
 def test_names_have_a_24_hour_clock(tmp_path, monkeypatch):
     from datetime import datetime
 
-    from norconex_py.committers.files import _Clock
+    from norconex_py.committers.files import DistinctClock, time_stamp
 
     monkeypatch.setattr("time.time_ns", lambda: int(datetime(2030, 1, 2, 15, 4, 5).timestamp()) * 10**9)
-    clock = _Clock()
-    assert [clock.stamp(), clock.stamp()] == ["2030-01-02T15-04-05-000", "2030-01-02T15-04-05-001"]
+    monkeypatch.setattr("norconex_py.committers.files._MILLISECONDS", DistinctClock(1_000_000))
+    assert [time_stamp(), time_stamp()] == ["2030-01-02T15-04-05-000", "2030-01-02T15-04-05-001"]
 
 
 def test_no_file_is_made_for_nothing(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from norconex_py.config.loader import load_element
-from norconex_py.discovery.sitemaps import StandardSitemapResolver
+from norconex_py.discovery.sitemaps import GenericSitemapResolver
 from norconex_py.fetch.generic import GenericHttpFetcher
 from norconex_py.model.diagnostics import Problems, UserError
 from norconex_py.model.history import SitemapEntry
@@ -182,7 +182,7 @@ def test_the_zone_of_dates_without_an_offset(site, resolve):
 
 def test_a_stop_ends_the_reading_at_the_next_entry(site):
     site.pages["/sitemap.xml"] = urlset(site.url("/a"), site.url("/b"))
-    resolver = StandardSitemapResolver()
+    resolver = GenericSitemapResolver()
     (report,) = resolver.resolve(site.origin, [], lambda entry: resolver.stop(), from_start_urls=False)
     assert (report.accepted, report.failure, len(site.hits)) == (1, "the crawl was stopped", 1)
 

@@ -1,5 +1,5 @@
 """Finds and reads sitemaps."""
 
-from norconex_py.discovery.sitemaps.resolver import GenericSitemapResolver, StandardSitemapResolver
+from norconex_py.discovery.sitemaps.resolver import GenericSitemapResolver
 
-__all__ = ["GenericSitemapResolver", "StandardSitemapResolver"]
+__all__ = ["GenericSitemapResolver"]

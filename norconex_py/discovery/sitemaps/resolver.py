@@ -96,6 +96,3 @@ class GenericSitemapResolver(SitemapResolver):
         paths = [path.strip().removeprefix("/") for path in self.paths if path.strip()]
         guessed = [Location(f"{site}/{path}", guessed=True) for path in paths]
         return Walk(self, root, add).run([*named, *guessed])
-
-
-StandardSitemapResolver = GenericSitemapResolver

@@ -6,20 +6,14 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
+from norconex_py.model.files import OR_WINDOWS_1252, evident_encoding
+
 PIECE = 64 * 1024
 MAX_GZIP_LAYERS = 3
 
 _GZIP = b"\x1f\x8b"
 _HEAD = 1024
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", re.IGNORECASE)
-# UTF-32 comes first, as its little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class SitemapError(Exception):
@@ -30,20 +24,12 @@ class NotASitemapError(SitemapError):
     """Nothing is at this location, or something else is."""
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("sitemap-windows-1252", _as_windows_1252)
-
-
 def unpack(chunks: Iterable[bytes], max_size: int, on_piece: Callable[[], None] = lambda: None) -> Iterator[str]:
     """The text under any layers of gzip. `on_piece` may raise to end the work."""
     for _ in range(MAX_GZIP_LAYERS + 1):
         head, chunks = _peek(_limited(chunks, max_size, on_piece))
         if not head.startswith(_GZIP):
-            decoder = codecs.getincrementaldecoder(_encoding(head))("sitemap-windows-1252")
+            decoder = codecs.getincrementaldecoder(_encoding(head))(OR_WINDOWS_1252)
             yield from map(decoder.decode, chunks)
             yield decoder.decode(b"", final=True)
             return
@@ -94,10 +80,8 @@ def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _encoding(head: bytes) -> str:
-    if marked := next((name for mark, name in _MARKS.items() if head.startswith(mark)), None):
-        return marked
-    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    if evident := evident_encoding(head):
+        return evident
     if declared := _DECLARED.match(head):
         try:
             # A declaration that we could read as ASCII is wrong if it names an encoding that is not like ASCII.

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from norconex_py.fetch.images import Dimensions
 from norconex_py.importer.failures import LimitError, UnreadableError
 from norconex_py.importer.handler import Handler
 from norconex_py.importer.markup import only_types
@@ -36,22 +35,9 @@ _FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class Dimension:
-    """`640x480`, or one number for a square."""
-
-    width: int
-    height: int
-
-    @classmethod
-    def from_text(cls, text: str) -> Dimension:
-        sides = [int(side) for side in re.findall("[0-9]+", text)[:2]]
-        if not sides or not all(sides):
-            raise ValueError(f'"{text}" is not a size in pixels. Write it like 640x480.')
-        return cls(sides[0], sides[-1])
-
-    def __str__(self) -> str:
-        return f"{self.width}x{self.height}"
+def _require_area(size: Dimensions | None) -> None:
+    if size and not (size.width and size.height):
+        raise ValueError(f'"{size}" leaves no pixels. Write the dimension like 640x480.')
 
 
 @settings
@@ -60,12 +46,13 @@ class Scale:
 
     factor: float | None = attribute(default=None)
     """Multiplies both sides."""
-    dimension: Dimension | None = attribute(default=None)
+    dimension: Dimensions | None = attribute(default=None)
     """The new size, such as `640x480`. A wide image gets its width, and a tall one its height."""
     stretch: bool = attribute(default=False)
     """Gives the image exactly that size, whatever its proportions."""
 
     def __post_init__(self) -> None:
+        _require_area(self.dimension)
         if self.factor is not None and not 0 < self.factor < MAX_PIXELS:
             raise ValueError('"factor" must be a number above 0.')
 
@@ -100,8 +87,11 @@ class Crop:
     """Its distance from the left edge."""
     y: int = attribute(default=0)
     """Its distance from the top edge."""
-    dimension: Dimension | None = attribute(default=None)
+    dimension: Dimensions | None = attribute(default=None)
     """Its size. What lies outside the image is left out."""
+
+    def __post_init__(self) -> None:
+        _require_area(self.dimension)
 
 
 @component(IMPORTER + "transformer.impl.ImageTransformer")

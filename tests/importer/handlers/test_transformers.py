@@ -192,6 +192,8 @@ def test_image_failures_give_their_reason():
         ("DOMDelete", "", '<dom selector="p:hover"/>', "Bad selector"),
         ("Image", 'targetFormat="svg"', "", "not an image format"),
         ("Image", "", '<scale dimension="big"/>', "640x480"),
+        ("Image", "", '<scale dimension="0x10"/>', "no pixels"),
+        ("Image", "", '<crop dimension="0"/>', "no pixels"),
     ],
 )
 def test_mistakes_are_reported_at_load_time(name, attributes, inside, message):
