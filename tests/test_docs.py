@@ -1,5 +1,3 @@
-import argparse
-import importlib
 import re
 import shlex
 from pathlib import Path
@@ -8,7 +6,7 @@ import certifi
 import pytest
 
 from norconex_py import Collector
-from norconex_py.cli.main import COMMANDS
+from norconex_py.cli.main import COMMANDS, parse_arguments
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
@@ -109,8 +107,4 @@ def command_examples():
 @pytest.mark.parametrize("words", list(command_examples()), ids=" ".join)
 def test_a_command_example_has_valid_arguments(words):
     name, *arguments = words if words[0] in COMMANDS else ["start", *words]
-    command = importlib.import_module(f"norconex_py.cli.{COMMANDS[name]}")
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    command.add_arguments(parser)
-    parse = parser.parse_known_intermixed_args if hasattr(command, "INTERMIXED") else parser.parse_known_args
-    assert parse(arguments)[1] == []
+    assert vars(parse_arguments(name, arguments))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
+from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces, require_config
 from norconex_py.cli.output import counted, say
 from norconex_py.config.crawler import CrawlerConfig, OrphansStrategy
 from norconex_py.engine.upkeep.adoption import Adoption, Sample, adopt
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    require_config(args, "a file of URLs")
     workspaces = load_workspaces(args)
     if len(workspaces) != 1:
         ids = ", ".join(workspace.crawler.id for workspace in workspaces)

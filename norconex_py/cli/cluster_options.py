@@ -9,9 +9,9 @@ from norconex_py.engine.cluster.settings import ClusterSettings
 def add_cluster_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("on a Dask cluster, with a store in PostgreSQL")
     group.add_argument("--cluster", metavar="ADDRESS", help="tcp://SCHEDULER:8786, or local:N for N workers here")
-    group.add_argument("--partitions", type=int, metavar="N", help="parts to split the sites into; one a worker")
+    group.add_argument("--partitions", type=int, metavar="N", help="split the sites into N parts (default: workers)")
     for name, what in (("lease", "a silent worker keeps"), ("slice", "one task crawls")):
-        words = f"how long {what} its part; {getattr(ClusterSettings, name):g}"
+        words = f"how long {what} its part (default: {getattr(ClusterSettings, name):g})"
         group.add_argument(f"--{name}", type=float, metavar="SECONDS", help=words)
 
 

@@ -3,13 +3,12 @@
 import argparse
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import add_config_arguments, load_workspaces
+from norconex_py.cli.options import UsageError, add_config_arguments, load_workspaces
 from norconex_py.cli.output import counted, say
 from norconex_py.cli.report import delivery_lines
 from norconex_py.engine.ending import deletions
 from norconex_py.engine.upkeep.pending import release_deletions
 from norconex_py.engine.workspace import Workspace
-from norconex_py.model.diagnostics import UserError
 from norconex_py.urls.address import site_of
 
 
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     site = site_of(args.site) if args.site else None
     if site == "":
-        raise UserError(f'"{args.site}" names no site. Write it as in https://example.com.')
+        raise UsageError(f'"{args.site}" names no site. Write it as in https://example.com.')
     workspaces = [workspace for workspace in load_workspaces(args) if workspace.has_store]
     if not workspaces:
         say("No crawler has run yet.", aside=True)
@@ -48,7 +47,7 @@ def _list(workspace: Workspace, site: str | None) -> bool:
 def _release(workspace: Workspace, site: str | None) -> bool:
     name, release = workspace.crawler.id, release_deletions(workspace, site)
     if release is None:
-        say(f'Crawler "{name}" holds no deletions.')
+        say(f'Crawler "{name}" holds no deletions.', aside=True)
         return True
     say(f'Crawler "{name}": {counted(release.deletions, "deletion")} released.', aside=True)
     for line in delivery_lines(release.deliveries):

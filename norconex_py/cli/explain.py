@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import UsageError, add_config_arguments, add_settings_argument, load
+from norconex_py.cli.options import add_config_arguments, add_settings_argument, load, require_config
 from norconex_py.cli.output import say_answers
 from norconex_py.engine.queueing.gate import local_time
 from norconex_py.engine.upkeep.explain import Explanation, explain, locate_rule
@@ -22,8 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (args.config or args.config_option):
-        raise UsageError("Name a config file, and then a URL.")
+    require_config(args, "a URL")
     loaded = load(args)
     answers = [explain(each, args.url, ask_robots=not args.offline) for each in workspaces_of(loaded.collector)]
     for answer in answers:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from norconex_py.cli.exits import Exit
-from norconex_py.cli.options import UsageError, add_config_arguments, load, log_problems
+from norconex_py.cli.options import UsageError, add_config_arguments, load, log_problems, require_config
 from norconex_py.model.diagnostics import UserError
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from norconex_py.model.verdict import State
     from norconex_py.urls.address import site_of
 
-    if not (args.config or args.config_option):
-        raise UsageError("Name a config file, and then a file or a URL.")
+    require_config(args, "a file or a URL")
     loaded = load(args, allow_lone_importer=True)
     log_problems(loaded)
     crawlers = loaded.collector.crawlers

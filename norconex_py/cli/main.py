@@ -90,15 +90,19 @@ def _without_run_options(words: list[str]) -> list[str]:
     return parser.parse_known_args(words)[1]
 
 
-def _run(name: str, words: list[str]) -> int:
+def parse_arguments(name: str, words: list[str]) -> argparse.Namespace:
     module = _module_of(name)
     parser = _Parser(prog=f"{PROGRAM} {name}", description=module.__doc__, add_help=False, allow_abbrev=False)
     parser.add_argument("-h", "-help", "--help", action="help", help="show this")
     module.add_arguments(parser)
-    args = parser.parse_in_any_order(words)
+    return parser.parse_in_any_order(words)
+
+
+def _run(name: str, words: list[str]) -> int:
+    args = parse_arguments(name, words)
     set_up_logging(args)
     try:
-        return int(module.run(args))
+        return int(_module_of(name).run(args))
     except UserError as error:
         as_json = getattr(args, "log_format", None) == "json"
         log.error("%s", error, extra={"on_screen": as_json})

@@ -27,6 +27,10 @@ def _property(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _ids(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
 def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) -> None:
     """With `many`, the command reads `config_paths(args)` and calls `load` for each."""
     what = "config files, or folders of them" if many else "the config file"
@@ -56,9 +60,7 @@ def add_config_arguments(parser: argparse.ArgumentParser, many: bool = False) ->
     group.add_argument(
         "--commit-to", type=Path, metavar="DIR", help="rehearse: write XML files here, and keep a store apart"
     )
-    group.add_argument(
-        "-crawlers", "--crawlers", metavar="ID,ID", type=lambda text: text.split(","), help="only these crawlers"
-    )
+    group.add_argument("-crawlers", "--crawlers", metavar="ID,ID", type=_ids, help="only these crawlers")
     group = parser.add_argument_group("for a Nutch conf folder")
     group.add_argument(
         "--seeds", type=Path, action="append", default=[], metavar="PATH", help="a seed list, or a folder of them"
@@ -89,6 +91,12 @@ def config_paths(args: argparse.Namespace) -> list[Path]:
     if not paths:
         raise UsageError("Name a config file.")
     return paths
+
+
+def require_config(args: argparse.Namespace, what_follows: str) -> None:
+    """Of two arguments, argparse takes a single one for the second."""
+    if not (args.config or args.config_option):
+        raise UsageError(f"Name a config file, and then {what_follows}.")
 
 
 def config_path(args: argparse.Namespace) -> Path:

@@ -41,10 +41,16 @@ def show(summary: Summary, *, as_json: bool = False, dry_run: bool = False, resu
     print("", *(printable(mask_secrets(line)) for line in lines), sep="\n", file=sys.stderr, flush=True)
 
 
+def _headline(summary: Summary) -> str:
+    crawler, reason = f'Crawler "{summary.crawler_id}"', (summary.reason or "").rstrip(".")
+    if reason.startswith(crawler):  # A refusal to start, which must not read as if a crawl under way had failed.
+        return f"{reason}."
+    return f"{crawler} {summary.ending.value} after {summary.seconds:,.1f} s" + (f": {reason}." if reason else ".")
+
+
 def _lines(summary: Summary, dry_run: bool, resumable: bool) -> Iterator[str]:
     progress = summary.progress
-    headline = f'Crawler "{summary.crawler_id}" {summary.ending.value} after {summary.seconds:,.1f} s'
-    yield f"{headline}: {summary.reason.rstrip('.')}." if summary.reason else f"{headline}."
+    yield _headline(summary)
     if summary.ending is Ending.FAILED and not progress.fetched:
         return
     rate = progress.fetched / summary.seconds if summary.seconds else 0

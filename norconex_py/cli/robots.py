@@ -7,6 +7,7 @@ from pathlib import Path
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.options import UsageError
+from norconex_py.cli.output import say
 from norconex_py.config.values import read_flag
 from norconex_py.model.diagnostics import UserError, did_you_mean
 from norconex_py.model.files import path_of_file_url, read_bytes, read_text
@@ -56,9 +57,9 @@ def run(args: argparse.Namespace) -> int:
         if not (url.startswith("/") or site_of(url)):
             log.warning("%s:%d: skipped, as it is neither a URL nor a path: %s", args.urls, number, url)
         elif provider.is_allow_listed(url):
-            print(f"allowlisted:\t{url}\tthe host is on the allow list")
+            say("allowlisted:", url, "the host is on the allow list")
         else:
-            print(f"{'allowed' if rules.is_allowed(url) else 'not allowed'}:\t{url}\t{rules.explain(url)}")
+            say("allowed:" if rules.is_allowed(url) else "not allowed:", url, rules.explain(url))
     return Exit.OK
 
 
@@ -69,7 +70,7 @@ def _provider(agents: str | None, properties: dict[str, str]) -> StandardRobotsT
     names = _split(agents or "") or _split(f"{get('http.agent.name', '')},{get('http.robots.agents', '')}") or ["*"]
     try:
         longest = float(get("fetcher.max.crawl.delay", "-1"))
-        provider = StandardRobotsTxtProvider(
+        return StandardRobotsTxtProvider(
             agents=names,
             allow_list=_split(get("http.robot.rules.allowlist", "")),
             allow_forbidden=read_flag(get("http.robots.403.allow", "true")),
@@ -80,7 +81,6 @@ def _provider(agents: str | None, properties: dict[str, str]) -> StandardRobotsT
         )
     except (ValueError, OverflowError) as error:
         raise UsageError(f"A -D option has a bad value: {error}") from None
-    return provider
 
 
 def _split(text: str) -> list[str]:

@@ -12,6 +12,7 @@ from norconex_py.cli.options import UsageError, add_config_arguments, load
 from norconex_py.cli.running import add_run_arguments, open_logs, stop_on_signals
 from norconex_py.engine.crawler import RunOptions
 from norconex_py.engine.service import Service
+from norconex_py.engine.tuning import tune_process
 from norconex_py.model.schedules import Schedule
 
 log = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def run(args: argparse.Namespace) -> int:
             log.warning('Crawler "%s" has no <schedule>, and will not run.', crawler.id)
     show = partial(report.show, as_json=args.log_format == "json")
     service = Service(partial(load, args), schedules, RunOptions(args.processes, cluster=cluster_of(args)), show)
+    tune_process()
     with stop_on_signals(service.stop):
         service.run()
     log.info("The schedule has stopped.")

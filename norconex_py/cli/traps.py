@@ -53,12 +53,16 @@ def run(args: argparse.Namespace) -> int:
     return {"list": _list, "add": _add, "show": _show, "test": _test, "suggest": _suggest}[args.action](traps, args)
 
 
-def _refresh(traps: GlobalCrawlerTraps, resources: list[TrapResource]) -> None:
+def _fresh_resources(traps: GlobalCrawlerTraps) -> list[TrapResource]:
+    """All of them, with the active ones on the web fetched anew."""
+    resources = traps.get_all()
     for resource in resources:
         try:
-            traps.fetch_or_fall_back(resource)
+            if resource.active:
+                traps.fetch_or_fall_back(resource)
         except TrapError as error:
             _warn(str(error))
+    return resources
 
 
 def _warn(problem: str) -> None:
@@ -66,9 +70,7 @@ def _warn(problem: str) -> None:
 
 
 def _list(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
-    resources = traps.get_all()
-    _refresh(traps, [each for each in resources if each.active])
-    rows = [(each, reports.condition_of(traps, each)) for each in resources]
+    rows = [(each, reports.condition_of(traps, each)) for each in _fresh_resources(traps)]
     if args.json:
         facts = [{"location": each.name, "kind": each.kind, "active": each.active, **plain(of)} for each, of in rows]
         say_json(facts)
@@ -114,9 +116,7 @@ def _show(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
 
 
 def _test(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
-    resources = traps.get_all()
-    _refresh(traps, [each for each in resources if each.active])
-    findings = reports.try_url(traps, args.url.strip(), resources)
+    findings = reports.try_url(traps, args.url.strip(), _fresh_resources(traps))
     trapped = any(each.resource.active and not each.cut_off for each in findings)
     print("Trapped." if trapped else "Not trapped.")
     for each in findings:

@@ -28,8 +28,8 @@ _HELP = {
 Sample = tuple[str, dict[str, str], float]
 
 
-def _sums(name: str, label: str, counts: Iterable[tuple[str, int]]) -> Iterator[Sample]:
-    sums: dict[str, int] = {}
+def _sums(name: str, label: str, counts: Iterable[tuple[str, float]]) -> Iterator[Sample]:
+    sums: dict[str, float] = {}
     for value, count in counts:
         sums[mask_secrets(value)] = sums.get(mask_secrets(value), 0) + count
     return ((name, {label: value}, total) for value, total in sums.items())
@@ -51,7 +51,7 @@ def _samples(picture: Picture) -> Iterator[Sample]:
     yield from _sums("commits_failed", "target", ((target.name, target.failed) for target in picture.targets))
     yield "deletions_pending", {}, status.pending_deletions
     yield from _sums("site_queued", "site", ((site.site, site.queued) for site in status.sites))
-    yield from (("site_delay_seconds", {"site": site.site}, site.delay or 0) for site in status.sites)
+    yield from _sums("site_delay_seconds", "site", ((site.site, site.delay or 0) for site in status.sites))
     yield from _sums("trap_hits", "rule", picture.trap_hits.most_common(_MOST_PATTERNS))
 
 

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.crawling import Job
 
 
@@ -14,6 +16,16 @@ def test_a_second_config_is_not_passed_over(tmp_path):
     run = Job(tmp_path, "http://127.0.0.1").main("status", "-c", "other.xml")
     assert run.code == 2
     assert "Name one config, and not both other.xml and" in run.err
+
+
+@pytest.mark.parametrize("command", ["explain", "import", "adopt"])
+def test_a_missing_second_argument_is_named(tmp_path, command):
+    run = Job(tmp_path, "http://127.0.0.1").main(command)
+    assert (run.code, "Name a config file, and then a" in run.err) == (2, True)
+
+
+def test_crawlers_may_be_listed_with_spaces(tmp_path):
+    assert Job(tmp_path, "http://127.0.0.1").main("status", "--crawlers", "site, site").code == 0
 
 
 def test_an_import_needs_a_file(tmp_path):

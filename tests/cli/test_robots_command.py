@@ -39,6 +39,12 @@ def test_each_url_gets_a_verdict_and_its_rule(run, tmp_path, caplog, as_url):
     assert "urls.txt:4" in caplog.text
 
 
+def test_a_sites_rule_cannot_steer_the_terminal(run, serve):
+    url = serve({"/robots.txt": "User-agent: *\nDisallow: /*\x1b[2J\n"}).url()
+    verdict = run(url, "/\x1b[2J")[1]
+    assert (verdict.startswith("not allowed"), "\x1b" in verdict) == (True, False)
+
+
 def test_a_url_stands_for_its_sites_file(run, serve):
     url = serve({"/robots.txt": RULES}).url("/any/page")
     assert run(url, "/c") == ["Testing robots.txt for agent names: *", "not allowed:\t/c\tDisallow: / (line 2)"]

@@ -150,6 +150,7 @@ def test_a_second_start_is_refused_and_a_stale_stop_is_ignored(serve, tmp_path):
                 second = job.main(command)
                 assert second.code == 1
                 assert "already running" in second.err
+                assert "failed after" not in second.err
             assert job.workspace.ask_to_stop()
             crawler.kill()
     site.pages["/"] = Page("Home", wait=0.3)

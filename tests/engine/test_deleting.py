@@ -280,7 +280,7 @@ class TestGuard:
         site.pages = healthy
         run = job.main()
         assert (run.sent, run.code) == (NOTHING, 0)
-        assert "no deletions" in job.main("deletions release").out
+        assert "no deletions" in job.main("deletions release").err
 
     def test_a_flood_of_new_pages_does_not_hide_the_loss(self, serve, tmp_path):
         site, job, _ = self.big_site(serve, tmp_path, 4, '<deletionGuard maxDocuments="2"/>')

@@ -73,6 +73,12 @@ def test_what_robots_txt_forbids_takes_no_place(tmp_path, serve):
     assert job.crawl("--rounds", "2").upserts == ["/", "/3", "/4"]
 
 
+def test_a_native_config_limits_each_site_in_a_round(tmp_path, serve):
+    site = serve(fan(4))
+    Job(tmp_path, site, '<rounds max="2" perSite="2"/>').run()
+    assert sorted(site.requested) == ["/", "/0", "/1"]
+
+
 def test_sites_take_turns_and_one_that_waits_gets_no_request(tmp_path, serve):
     beyond = serve({"/": "Beyond"})
     one, two = serve({**fan(5), "/0": links(beyond.url())}), serve({"/": links("/a", "/b", "/c"), "/a": "A", "/b": "B"})

@@ -23,6 +23,7 @@ def engine(name, inside, generation=3, problems=None):
         ("MVStoreDataStoreEngine", "<cacheSize>16 MB</cacheSize><compress/>", 3),
         ("MongoDataStoreEngine", "<connectionString>mongodb://localhost</connectionString>", 3),
         ("JdbcDataStoreEngine", datasource(jdbcUrl="jdbc:h2:mem:x") + '<dataTypes><text use="CLOB"/></dataTypes>', 3),
+        ("JdbcDataStoreEngine", '<dataTypes><varchar use="NVARCHAR"/><timestamp use="DATETIME"/></dataTypes>', 3),
         (CORE + "data.store.impl.mvstore.MVStoreCrawlDataStoreFactory", "<pageSplitSize>1</pageSplitSize>", 2),
         (HTTP + "data.store.impl.jdbc.JDBCCrawlDataStoreFactory", "", 2),
         (HTTP + "data.store.impl.mongo.MongoCrawlDataStoreFactory", "<host>h</host><dbname>d</dbname>", 2),
