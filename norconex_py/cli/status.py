@@ -36,7 +36,7 @@ def _lines(answer: Status) -> Iterator[str]:
     yield from section("Problems", answer.problems)
     yield from section("By state", (f"{count:>7,}  {state}" for state, count in answer.states.items()))
     yield from section("By reason", group_lines(answer.rejections), 2)
-    slow = (f"{each.rule} ({counted(each.cutoffs, 'URL')}, such as {each.example})" for each in answer.slow_traps)
+    slow = (f"{each.rule} ({counted(each.cutoffs, 'time')}, as on {each.example})" for each in answer.slow_traps)
     yield from section("Traps that were too slow, and let URLs through", slow)
     yield from section("By site", map(_site_line, answer.sites))
 

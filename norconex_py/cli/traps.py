@@ -15,6 +15,7 @@ from norconex_py.traps.collection import GlobalCrawlerTraps
 from norconex_py.traps.resources import TrapResource, locate
 from norconex_py.traps.storage import TrapError
 from norconex_py.traps.suggestions import Suggestion, suggest, uncovered
+from norconex_py.traps.watch import TrapWatch
 
 _DONE = {"remove": "Removed", "activate": "Activated", "deactivate": "Deactivated"}
 
@@ -132,7 +133,9 @@ def _suggest(traps: GlobalCrawlerTraps, args: argparse.Namespace) -> int:
             _warn(f'Crawler "{workspace.crawler.id}" has not run yet.')
             continue
         with workspace.open_store(read_only=True) as store:
-            found |= {each.id: each for each in uncovered(suggest(store), workspace.crawler.crawler_traps)}
+            likely = suggest(store)
+        if likely:
+            found |= {each.id: each for each in uncovered(likely, TrapWatch(workspace.crawler.crawler_traps).load())}
     if unknown := [id_ for id_ in args.accept if id_ not in found]:
         raise UsageError(f'There is no suggestion "{unknown[0]}". Without --accept, they are listed.')
     for id_ in args.accept:

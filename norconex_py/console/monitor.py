@@ -1,5 +1,7 @@
 """What the console knows of a crawler. It only reads the store, which another process may be writing."""
 
+import math
+import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -16,8 +18,10 @@ from norconex_py.model.files import safe_name
 from norconex_py.model.verdict import State
 from norconex_py.store.outbox import Failure, Queue, known_targets
 from norconex_py.store.runs import Run
+from norconex_py.traps.matcher import TrapMatcher
 from norconex_py.traps.patterns import TRAP
 from norconex_py.traps.suggestions import Suggestion, suggest, uncovered
+from norconex_py.traps.watch import TrapWatch
 
 MOST_FAILURES = 50
 
@@ -87,6 +91,8 @@ class Monitor:
         self.collector_id, self.crawler_id = workspace.collector.id, workspace.crawler.id
         self._counts: Rationed[Picture] = Rationed()
         self._suggestions: Rationed[list[Suggestion]] = Rationed()
+        self._traps: Rationed[TrapMatcher] = Rationed()
+        self._matching = threading.Lock()
 
     def picture(self) -> Picture:
         try:
@@ -108,7 +114,13 @@ class Monitor:
         if self._suggestions.would_wait(key):
             return None
         found = self._suggestions.get(key, work, 3 if running else 3600) if runs else []
-        return uncovered(found, self.workspace.crawler.crawler_traps)
+        return self._uncovered(found) if found else []
+
+    def _uncovered(self, found: list[Suggestion]) -> list[Suggestion]:
+        """An open page asks every few seconds, so the lists are read, and their faults logged, only on a change."""
+        watch = TrapWatch(self.workspace.crawler.crawler_traps)
+        with self._matching:
+            return uncovered(found, self._traps.get(watch.stamp(), watch.load, math.inf))
 
     def _epoch(self, running: bool, runs: list[Run]) -> object:
         return running, [(run.started_at, run.ended_at) if running else run for run in runs[:1]]

@@ -1,18 +1,16 @@
 """Points out likely traps among the URLs of a crawler's latest run. It blocks nothing."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
-from norconex_py.config.traps import DomainTraps
 from norconex_py.model.tree import Source
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.traps import shapes
 from norconex_py.traps.matcher import TrapMatcher
 from norconex_py.traps.patterns import Trap
 from norconex_py.traps.sample import Sample, Seen
-from norconex_py.traps.watch import TrapWatch
 
 MOST_SHAPES = 50_000
 MOST_SUGGESTIONS = 50
@@ -166,7 +164,6 @@ def _count_matches(by_pattern: dict[str, Suggestion], sample: Sample) -> None:
         suggestion.estimated = not sample.is_whole
 
 
-def uncovered(suggestions: list[Suggestion], own: Sequence[DomainTraps]) -> list[Suggestion]:
+def uncovered(suggestions: list[Suggestion], known: TrapMatcher) -> list[Suggestion]:
     """Those that the traps now in force for a crawler do not already see to."""
-    known = TrapWatch(own).load() if suggestions else TrapMatcher()
     return [each for each in suggestions if not all(map(known.first, each.examples))]

@@ -45,6 +45,10 @@ class TrapWatch:
     def _active(self) -> list[tuple[TrapResource, str | None]]:
         return [*self._own, *((each, None) for each in self._collection.get_all() if each.active)]
 
+    def stamp(self) -> object:
+        """Differs between two watches if the collection or an active list has changed."""
+        return self._stamp, [self._collection.stamp(resource) for resource, _ in self._resources]
+
     def load(self) -> TrapMatcher:
         """Once, sending no request and refusing nothing."""
         self._gather(anew=True)

@@ -234,7 +234,7 @@ def test_a_pattern_that_was_cut_off_is_shown_until_the_next_run(installation, se
     visitor = Visitor(job)
     assert f"{path}:1: .*(.+)" in visitor.text("/traps", "slow")
     assert "too slow" in visitor.text(CRAWL, "progress")
-    assert f"such as {site.url(long)}" in job.main("status").out
+    assert f"as on {site.url(long)}" in job.main("status").out
     site.pages["/"] = "Home"
     job.run()
     assert "Too slow" not in visitor.text("/traps")
@@ -263,6 +263,17 @@ def test_a_damaged_store_costs_only_its_own_card(installation, serve, tmp_path):
     assert "is damaged" in user.text("/")
     assert [user.http.get(path).status_code for path in (CRAWL, "/traps", "/traps/suggestions")] == [200] * 3
     assert 'norconex_store_readable{collector="c",crawler="site"} 0' in user.http.get("/metrics").text
+
+
+def test_polling_reads_the_trap_lists_again_only_after_a_change(installation, serve, tmp_path, caplog):
+    job = Job(tmp_path, serve({"/": links("/a/a/a/a/"), "/a/a/a/a/": "Deep"}))
+    job.run()
+    installation.configure(str(installation.write("t.txt", "(broken")))
+    user = Visitor(job)
+    assert ["Repeating path" in user.text("/traps/suggestions") for _ in range(2)] == [True, True]
+    assert caplog.text.count("this trap is skipped") == 1
+    installation.write("t.txt", ".*/a/a/.*")
+    assert "Nothing looks like a trap" in user.text("/traps/suggestions")
 
 
 def test_polling_does_not_count_the_store_again(installation, serve, tmp_path, monkeypatch):
