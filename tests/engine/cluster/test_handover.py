@@ -1,6 +1,8 @@
 """What a lost slice leaves behind, and what it can still do if it wakes."""
 
 import contextlib
+import gzip
+import re
 import time
 
 import pytest
@@ -9,14 +11,18 @@ from norconex_py.cli.exits import Exit
 from norconex_py.committers.json_lines import JSONLinesCommitter
 from norconex_py.committers.parts import Seat, finish_marked, write_mark
 from norconex_py.committers.reading import read_output
-from norconex_py.engine.cluster import tables
+from norconex_py.committers.warc import WARCCommitter
+from norconex_py.engine.cluster import archives, tables
 from norconex_py.engine.cluster.handover import missing_files, take_over_commits, take_over_files
+from norconex_py.engine.cluster.leases import Account, Leases, SliceEnding
 from norconex_py.engine.cluster.mail import MailingAdmission
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.delivery.fingerprints import begin_recommit
 from norconex_py.engine.delivery.targets import targets_of
 from norconex_py.model.commits import Operation
+from norconex_py.model.http import Response
 from norconex_py.model.metadata import Metadata
+from norconex_py.model.verdict import State
 from norconex_py.store.outbox import Queue, register
 from tests.support.cluster import StoredJob
 from tests.support.crawling import Job
@@ -69,6 +75,34 @@ def test_a_writer_that_wakes_cannot_touch_its_successors_files(store, tmp_path, 
     frozen.close()
     successor.deliver("/d").end()
     assert (written(tmp_path), missing_files(store, tmp_path)) == (["/a", "/b", "/c", "/d"], {})
+
+
+def test_a_frozen_archiver_neither_locks_out_its_successor_nor_adds_to_its_file(store, tenure_of, tmp_path):
+    crawl = RunningCrawl("c", Job(tmp_path, "http://site.test").workspace.crawler, [], tmp_path, tmp_path)
+
+    def archive(committer, path):
+        committer.observe(Response(f"http://site.test{path}", State.NEW, status=200))
+
+    def begin(path):
+        tenure = tenure_of(Leases(store, 1).offer(0))
+        tenure.take()
+        committer = archives.WARCCommitter(WARCCommitter(), tenure, tmp_path / tenure.owner)
+        committer.open(Seat(tmp_path / "out", "owner", 0))
+        committer.start(crawl)
+        archive(committer, path)
+        return committer, tenure
+
+    frozen, tenure = begin("/recorded")
+    Queue(store.db, register(store.db, {"warc": ""})[0]["warc"], 0).set_mark(frozen.mark(tmp_path))
+    archive(frozen, "/in-flight")
+    tenure.hand_back(Account(), SliceEnding())
+    take_over_files(store, tmp_path, 0)
+    successor, _ = begin("/in-flight")
+    archive(frozen, "/late")
+    frozen.close()
+    successor.close()
+    files = [gzip.decompress(file.read_bytes()) for file in sorted(tmp_path.glob("out/*"))]
+    assert [re.findall(rb"GET (\S+)", file) for file in files] == [[b"/recorded"], [b"/in-flight"]]
 
 
 @each_kind
