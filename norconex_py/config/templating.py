@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from norconex_py.config.dialects.rules import Generation
 from norconex_py.config.variables import Overrides, java_system_properties, read_variables
 from norconex_py.config.xmltree import read_xml_text
 from norconex_py.java.velocity import Dialect, Place, Rendering, TemplateError, render
 from norconex_py.model.diagnostics import ConfigError, Problem, Severity
+from norconex_py.model.files import path_of_file_url
 from norconex_py.model.tree import Source
 
 
@@ -20,9 +20,7 @@ def source_of(place: Place) -> Source:
 def fragment_path(name: str, named_in: Path) -> Path:
     """A fragment's path is relative to the file that names it, and may have either kind of slash."""
     if name.startswith("file://"):
-        from urllib.request import url2pathname
-
-        return Path(url2pathname(urlsplit(name).path))
+        name = path_of_file_url(name)
     return Path(os.path.normpath(named_in.parent / name.replace("\\", "/")))
 
 

@@ -10,6 +10,7 @@ from lxml import etree
 
 from norconex_py.config.xmltree import parse_xml, read_xml_text
 from norconex_py.model.diagnostics import ConfigError, Problem, Problems, Severity
+from norconex_py.model.files import path_of_file_url
 from norconex_py.model.tree import Node, Source
 
 COMMAND_LINE = Source("command line")
@@ -99,7 +100,7 @@ class Properties:
                 yield from self._within(node, path, including)
             elif node.tag == "include":
                 href = node.attrs.get("href", "").strip()
-                target = path.parent / re.sub(r"^file:(?://)?(?:/(?=\w:))?", "", href)
+                target = path.parent / (path_of_file_url(href) if href.startswith("file:") else href)
                 if (fallback := node.find("fallback")) and not target.is_file():
                     yield from self._within(fallback, path, including)
                 elif not href or re.match(r"(?!file:)\w\w+:", href):
