@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import re
 import textwrap
 from dataclasses import is_dataclass
 from enum import Enum
@@ -82,8 +81,8 @@ def test_nothing_that_was_public_has_gone_or_changed():
     assert set(PINNED) - set(public_api()) == set()
 
 
-def test_every_public_name_is_pinned():
-    assert {re.match(r"\w+", line)[0] for line in PINNED} == set(norconex_py.__all__)
+def test_all_that_is_public_is_pinned():
+    assert set(public_api()) - set(PINNED) == set()
 
 
 def test_the_package_lists_its_names_and_hides_the_rest():
