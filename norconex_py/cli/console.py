@@ -1,13 +1,10 @@
 """Serve the web console, to manage crawler traps and to watch the crawls of some configs."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 import os
 import socket
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from norconex_py.cli.exits import Exit
 from norconex_py.cli.logs import add_log_arguments
@@ -15,9 +12,6 @@ from norconex_py.cli.options import add_config_arguments, add_settings_argument,
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.files import read_text
 from norconex_py.model.secrets import Secret
-
-if TYPE_CHECKING:
-    from norconex_py.engine.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +49,13 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(f"{args.token_file} is empty. It must hold the token.")
     host = args.host.strip("[]")
     guard = Guard(host, Secret(token) if token else None, args.allow_host)
-    workspaces = _workspaces(args)
+    configs = [load(args, path) for path in (args.config_option, *args.config) if path]
     _check_traps()
     with _listen(host, args.port) as listener:
         port = listener.getsockname()[1]
         # The application's own limit comes first, as it explains itself.
         server = create_server(
-            create_app(workspaces, guard, port),
+            create_app(configs, guard, port),
             sockets=[listener],
             threads=_THREADS,
             max_request_body_size=2 * MAX_REQUEST_BYTES,
@@ -69,13 +63,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"The console is at http://{f'[{host}]' if ':' in host else host}:{port}/ (Ctrl+C ends it)", flush=True)
         server.run()
     return Exit.OK
-
-
-def _workspaces(args: argparse.Namespace) -> list[Workspace]:
-    from norconex_py.engine.workspace import workspaces_of
-
-    paths = [path for path in (args.config_option, *args.config) if path]
-    return [workspace for path in paths for workspace in workspaces_of(load(args, path).collector)]
 
 
 def _check_traps() -> None:

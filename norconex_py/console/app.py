@@ -9,11 +9,11 @@ from flask import Flask, render_template
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
+from norconex_py.config.loader import LoadedConfig
 from norconex_py.console.crawl_pages import crawl_pages
 from norconex_py.console.guard import Guard
 from norconex_py.console.monitor import monitors_of
 from norconex_py.console.trap_pages import TrapPages
-from norconex_py.engine.workspace import Workspace
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.printable import printable
 from norconex_py.model.secrets import mask_secrets
@@ -57,7 +57,7 @@ def _error_page(error: Exception) -> tuple[str, int]:
     return render_template("error.html", title=error.name.capitalize(), message=message), error.code or 500
 
 
-def create_app(workspaces: Sequence[Workspace], guard: Guard, port: int) -> Flask:
+def create_app(configs: Sequence[LoadedConfig], guard: Guard, port: int) -> Flask:
     # Windows' registry often calls these text/plain, and a browser then refuses them.
     for media_type, extension in (("text/javascript", ".js"), ("text/css", ".css"), ("image/svg+xml", ".svg")):
         mimetypes.add_type(media_type, extension)
@@ -71,7 +71,7 @@ def create_app(workspaces: Sequence[Workspace], guard: Guard, port: int) -> Flas
     )
     app.jinja_options = {"finalize": _as_shown, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(number="{:,}".format, duration=duration, moment=_moment)
-    monitors = monitors_of(workspaces)
+    monitors = monitors_of(configs)
     app.jinja_env.globals.update(version=VERSION, has_crawls=bool(monitors))
     guard.install(app)
     app.register_blueprint(crawl_pages(monitors))

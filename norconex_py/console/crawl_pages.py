@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from norconex_py.console import metrics
 from norconex_py.console.monitor import Monitor
-from norconex_py.engine.upkeep.explain import Explanation, explain
+from norconex_py.engine.upkeep.explain import Explanation
 from norconex_py.model.diagnostics import UserError
 
 
@@ -43,7 +43,7 @@ def crawl_pages(monitors: Mapping[str, Monitor]) -> Blueprint:
         problems = []
         for monitor in ([named(key)] if key else monitors.values()) if url else ():
             try:
-                answers.append((monitor, explain(monitor.workspace, url)))
+                answers.append((monitor, monitor.explain(url)))
             except UserError as error:
                 problems.append(str(error))
         answers.sort(key=lambda pair: not pair[1].seen)

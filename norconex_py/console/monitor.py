@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from norconex_py.config.loader import LoadedConfig
 from norconex_py.console.chart import ERRORS, Chart, chart_of
 from norconex_py.console.rationed import Rationed
 from norconex_py.engine.summary import Ending
+from norconex_py.engine.upkeep.explain import Explanation, explain, locate_rule
 from norconex_py.engine.upkeep.status import Phase, Status, status
-from norconex_py.engine.workspace import Workspace
+from norconex_py.engine.workspace import Workspace, workspaces_of
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.files import safe_name
+from norconex_py.model.tree import Node
 from norconex_py.model.verdict import State
 from norconex_py.store.outbox import Failure, Queue, known_targets
 from norconex_py.store.runs import Run
@@ -86,13 +89,18 @@ class Picture:
 
 
 class Monitor:
-    def __init__(self, workspace: Workspace, key: str) -> None:
-        self.workspace, self.key = workspace, key
+    def __init__(self, workspace: Workspace, tree: Node, key: str) -> None:
+        self.workspace, self.key, self._tree = workspace, key, tree
         self.collector_id, self.crawler_id = workspace.collector.id, workspace.crawler.id
         self._counts: Rationed[Picture] = Rationed()
         self._suggestions: Rationed[list[Suggestion]] = Rationed()
         self._traps: Rationed[TrapMatcher] = Rationed()
         self._matching = threading.Lock()
+
+    def explain(self, url: str) -> Explanation:
+        answer = explain(self.workspace, url)
+        locate_rule(answer, self._tree)
+        return answer
 
     def picture(self) -> Picture:
         try:
@@ -145,11 +153,12 @@ class Monitor:
         return Picture(counted, chart, targets, time.time())
 
 
-def monitors_of(workspaces: Sequence[Workspace]) -> dict[str, Monitor]:
+def monitors_of(configs: Sequence[LoadedConfig]) -> dict[str, Monitor]:
     """By their part of a page's address."""
     monitors: dict[str, Monitor] = {}
-    for workspace in {workspace.folder: workspace for workspace in workspaces}.values():
+    crawlers = {each.folder: (each, config.tree) for config in configs for each in workspaces_of(config.collector)}
+    for workspace, tree in crawlers.values():
         key = f"{safe_name(workspace.collector.id)}/{safe_name(workspace.crawler.id)}"
         key += f"~{len(monitors) + 1}" if key in monitors else ""
-        monitors[key] = Monitor(workspace, key)
+        monitors[key] = Monitor(workspace, tree, key)
     return monitors

@@ -6,6 +6,7 @@ import pytest
 from lxml import html
 
 from norconex_py.cli.main import main
+from norconex_py.config.loader import load_config
 from norconex_py.console import monitor
 from norconex_py.console.app import create_app
 from norconex_py.console.guard import Guard
@@ -24,7 +25,7 @@ class Visitor:
     """Speaks to the application itself, with no socket."""
 
     def __init__(self, *jobs, guard=None):
-        app = create_app([job.workspace for job in jobs], guard or Guard("127.0.0.1"), 80)
+        app = create_app([load_config(job.config) for job in jobs], guard or Guard("127.0.0.1"), 80)
         app.testing = True
         self.http = app.test_client()
 
@@ -253,6 +254,13 @@ def test_crawled_text_is_text_and_secrets_are_masked(installation, serve, tmp_pa
         assert not user.page(path).xpath("//main//img")
         assert "swordfish" not in user.http.get(path).text
         assert "default-src 'none'" in user.http.get(path).headers["Content-Security-Policy"]
+
+
+def test_an_explanation_gives_the_line_of_a_plain_setting(installation, serve, tmp_path):
+    site = serve({"/": links("/deep")})
+    job = Job(tmp_path, site, "<maxDepth>0</maxDepth>")
+    job.run()
+    assert f"maxDepth at {job.config}:3" in Visitor(job).text(f"/explain?url={site.url('/deep')}")
 
 
 def test_a_damaged_store_costs_only_its_own_card(installation, serve, tmp_path):
