@@ -11,6 +11,15 @@ _REPLACED_WHOLE = {"importer", "keepReferencedLinks", "userAgent"}
 # These belong to the crawler and not to the slot's object, so they outlive a change of class.
 _CRAWLERS_ATTRIBUTES = ("ignore", "skipOnBadStatus")
 _SAME_SETTING = {"urlNormalizer": "urlNormalizers", "urlNormalizers": "urlNormalizer"}
+# A slot with no class edits the inherited object. Norconex then resets these options, and adds to these lists.
+_RESET = {"delay": {"scope"}, "recrawlableResolver": {"minFrequency"}}
+_RESET_IN_2 = _RESET | {
+    "urlNormalizer": {"replacements"},
+    "documentFetcher": {"headersPrefix"},
+    "metadataFetcher": {"headersPrefix"},
+    "sitemapResolverFactory": {"lenient", "escalateErrors", "fromDate"},
+}
+_ADDED_TO = {"delay", "spoiledReferenceStrategizer"}
 
 
 def crawlers_of(root: Node) -> list[Node]:
@@ -38,8 +47,15 @@ def merge_defaults(root: Node, generation: Generation) -> list[Node]:
 
 
 def _settings(crawler: Node, generation: Generation) -> list[Node]:
-    """In 2.x a list with no items changes nothing."""
-    return [node for node in crawler.children if generation == 3 or node.children or node.tag not in _LISTS]
+    """In 2.x a list with no items changes nothing, and several `<startURLs>` count as one."""
+    if generation == 3:
+        return list(crawler.children)
+    starts = crawler.find_all("startURLs")
+    for later in starts[1:]:
+        starts[0].attrs = later.attrs | starts[0].attrs
+        starts[0].children += later.children
+        crawler.remove(later)
+    return [node for node in crawler.children if node.children or node.tag not in _LISTS]
 
 
 def _merged(inherited: Node, own: Node, generation: Generation) -> Node:
@@ -53,10 +69,8 @@ def _merged(inherited: Node, own: Node, generation: Generation) -> Node:
     if own.attrs.get("class"):
         own.attrs = {name: value for name, value in inherited.attrs.items() if name in _CRAWLERS_ATTRIBUTES} | own.attrs
         return own
-    if own.tag == "delay":
-        inherited.attrs.pop("scope", None)
-        kept = inherited.children
-    else:
-        kept = [child for child in inherited.children if own.find(child.tag) is None]
-    text = own.text or inherited.text
-    return Node(own.tag, inherited.attrs | own.attrs, text, kept + own.children, own.source)
+    reset = (_RESET_IN_2 if generation == 2 else _RESET).get(own.tag, set())
+    replaced = reset if own.tag in _ADDED_TO else reset | {child.tag for child in own.children}
+    attrs = {name: value for name, value in inherited.attrs.items() if name not in reset}
+    kept = [child for child in inherited.children if child.tag not in replaced]
+    return Node(own.tag, attrs | own.attrs, own.text or inherited.text, kept + own.children, own.source)

@@ -85,9 +85,13 @@ class ExtensionReferenceFilter(ByUrl):
     """Separated by commas, without dots: `jpg,gif,png`."""
     case_sensitive: bool = attribute(default=False)
     """Heeds letter case."""
+    without_extension: bool = attribute(default=False)
+    """Also matches URLs that have no extension. In a 2.x config, so does an empty item: `,html,pdf`."""
 
     def __post_init__(self) -> None:
-        self._wanted = frozenset(self.extensions if self.case_sensitive else map(str.lower, self.extensions))
+        self._wanted = set(self.extensions if self.case_sensitive else map(str.lower, self.extensions))
+        if self.without_extension:
+            self._wanted.add("")
 
     @property
     def blank(self) -> bool:

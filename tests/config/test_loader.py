@@ -89,6 +89,48 @@ def test_a_slot_without_a_class_edits_the_inherited_object(load):
     assert fresh.delay("http://localhost/", None) == 3
 
 
+@pytest.mark.parametrize(("generation", "expected"), [(2, "http://a/old"), (3, "http://a/new")])
+def test_a_restated_normalizer_loses_its_replacements_in_2x(load, generation, expected):
+    replace = "<replacements><replace><match>old</match><replacement>new</replacement></replace></replacements>"
+    own = "<urlNormalizer><normalizations>removeQueryString</normalizations></urlNormalizer>"
+    loaded = load(own, defaults=f"<urlNormalizer>{replace}</urlNormalizer>", generation=generation)
+    assert crawler_of(loaded).url_normalizers[0].normalize("http://a/old?x") == expected
+
+
+@pytest.mark.parametrize("generation", [2, 3])
+def test_restated_slots_reset_frequencies_and_add_mappings(load, generation):
+    mapping = '<spoiledReferenceStrategizer><mapping state="{}" strategy="IGNORE"/></spoiledReferenceStrategizer>'
+    weekly = '<recrawlableResolver><minFrequency value="weekly">.*</minFrequency></recrawlableResolver>'
+    own = mapping.format("ERROR") + '<recrawlableResolver sitemapSupport="never"/>'
+    crawler = crawler_of(load(own, defaults=mapping.format("NOT_FOUND") + weekly, generation=generation))
+    assert [one.state.name for one in crawler.spoiled_reference_strategizer.mappings] == ["NOT_FOUND", "ERROR"]
+    assert crawler.recrawlable_resolver.min_frequencies == []
+
+
+def test_2x_joins_its_lists_of_start_urls(load):
+    first = '<startURLs stayOnPort="true"><url>http://a/</url></startURLs>'
+    second = '<startURLs stayOnPort="false" stayOnDomain="true"><url>http://b/</url></startURLs>'
+    start = crawler_of(load(first + second, generation=2)).start_urls
+    assert (start.urls, start.stay_on_port, start.stay_on_domain) == (["http://a/", "http://b/"], True, True)
+
+
+def test_what_2x_passes_over_is_reported_and_not_run(load):
+    loaded = load(2 * COMMITTER_2 + '<metadataFetcher skipOnBadStatus="true"/>', generation=2)
+    assert (len(crawler_of(loaded).committers), crawler_of(loaded).fetch_http_head) == (1, MethodSupport.DISABLED)
+    unused = {problem.message.partition(" has no effect")[0] for problem in loaded.problems}
+    assert {"A further <committer>", "<metadataFetcher>"} <= unused
+
+
+@pytest.mark.parametrize(
+    ("extensions", "generation", "matches"),
+    [(",html", 2, True), ("pdf, ,html", 2, True), ("pdf,html,,", 2, False), (",html", 3, False)],
+)
+def test_an_empty_extension_stands_for_none_in_2x(load, extensions, generation, matches):
+    [rule] = crawler_of(load(excluding(extensions), generation=generation)).reference_filters
+    found = [rule.matches_url("http://a" + path) for path in ("/v1.2/about", "/a.html", "/a.png")]
+    assert found == [matches, True, False]
+
+
 def test_defaults_that_no_crawler_keeps_are_still_checked(load):
     with pytest.raises(ConfigError) as caught:
         load(excluding("a"), defaults='<referenceFilters><filter class="Gone"/><filtr/></referenceFilters>')

@@ -38,7 +38,8 @@ def test_2x_parts_become_one_fetcher(serve, started):
               <headers><header name="X-Team">blue</header></headers><socketTimeout/>
             </httpClientFactory>
             <redirectURLProvider class="{PACKAGE}redirect.impl.GenericRedirectURLProvider" fallbackCharset="UTF-8"/>
-            <metadataFetcher skipOnBadStatus="true"><headersPrefix>head.</headersPrefix></metadataFetcher>
+            <metadataFetcher class="{PACKAGE}fetch.impl.GenericMetadataFetcher" skipOnBadStatus="true">
+              <headersPrefix>head.</headersPrefix></metadataFetcher>
             <documentFetcher detectCharset="true"><validStatusCodes>203</validStatusCodes></documentFetcher>"""
         )
         chain = started(config.http_fetchers, site.origin)

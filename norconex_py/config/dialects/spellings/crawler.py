@@ -35,8 +35,7 @@ def collector(node: Node, edit: Edit) -> None:
 def crawler(node: Node, edit: Edit) -> None:
     node.attrs.pop("class", None)
     _gather_listeners(node, "crawlerListeners", edit)
-    if committers := edit.take_children(node, "committer", "<committers><committer>"):
-        node.ensure("committers").children += committers
+    _committers(node, edit)
     edit.rename_children(node, "sitemapResolverFactory", "sitemapResolver")
     edit.rename_children(node, "crawlDataStoreFactory", "dataStoreEngine")
     edit.rename_children(node, "crawlDataStoreEngine", "dataStoreEngine")
@@ -53,6 +52,16 @@ def _gather_listeners(node: Node, tag: str, edit: Edit) -> None:
     for group in edit.take_children(node, tag, "<eventListeners>"):
         if group.children:
             node.ensure("eventListeners").children += group.children
+
+
+def _committers(node: Node, edit: Edit) -> None:
+    if edit.generation == 2:
+        for later in node.find_all("committer")[1:]:
+            why = "as in Norconex 2, only the first counts. To use several, put them in a MultiCommitter."
+            edit.no_effect(later, "A further <committer>", why)
+            node.remove(later)
+    if committers := edit.take_children(node, "committer", "<committers><committer>"):
+        node.ensure("committers").children += committers
 
 
 def _normalizers(node: Node, edit: Edit) -> None:

@@ -125,6 +125,9 @@ def _client_factory(factory: Node, edit: Edit) -> None:
 
 
 def _metadata_fetcher(metadata: Node, crawler: Node, fetcher: Node, edit: Edit) -> None:
+    if edit.generation == 2 and "class" not in metadata.attrs:
+        edit.no_effect(metadata, "<metadataFetcher>", "as in Norconex 2, it makes HEAD requests only with a class.")
+        return
     _require_class(metadata, "GenericMetadataFetcher", edit)
     optional = edit.take_flag(metadata, "skipOnBadStatus", "<fetchHttpHead>OPTIONAL</fetchHttpHead>")
     set_default(crawler, "fetchHttpHead", "OPTIONAL" if optional else "REQUIRED")

@@ -1,12 +1,13 @@
-"""The URL normalizer."""
+"""The URL normalizer, and the filter of extensions."""
 
 import re
 
 from norconex_py.config.dialects.rules import Edit, rewrites
-from norconex_py.model.declare import HTTP
+from norconex_py.model.declare import CORE, HTTP
 from norconex_py.model.tree import Node
 
 _OLD_SLASH = re.compile(r"\baddTrailingSlash\b")
+_EMPTY_ITEM = re.compile(r"(?:^|,)\s*,\s*[^\s,]")
 
 
 @rewrites(HTTP + "url.impl.GenericURLNormalizer")
@@ -19,3 +20,10 @@ def normalizer(node: Node, edit: Edit) -> None:
         elif _OLD_SLASH.search(steps.text):
             edit.renamed(steps, "addTrailingSlash", "addDirectoryTrailingSlash")
             steps.text = _OLD_SLASH.sub("addDirectoryTrailingSlash", steps.text)
+
+
+@rewrites(CORE + "filter.impl.ExtensionReferenceFilter")
+def extension_filter(node: Node, edit: Edit) -> None:
+    """In 2.x an empty item, as in `,html`, stands for no extension, unless it ends the list."""
+    if edit.generation == 2 and _EMPTY_ITEM.search(node.text or ""):
+        node.attrs.setdefault("withoutExtension", "true")
