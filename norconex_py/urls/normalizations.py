@@ -246,7 +246,13 @@ def remove_trailing_question_mark(url: Parts) -> None:
 
 @_step
 def remove_fragment(url: Parts) -> None:
-    url.fragment = None
+    if url.fragment is not None:
+        url.fragment = None
+        # The spaces of `page #top` now end the URL, where they do not count.
+        if url.query is None:
+            url.path = url.path.rstrip(" ")
+        else:
+            url.query = url.query.rstrip(" ")
 
 
 @_step

@@ -32,6 +32,31 @@ def test_a_page_that_is_its_own_canonical(serve, tmp_path, spelling):
     assert Job(tmp_path, site).run().upserts == site.requested == ["/", "/x/p"]
 
 
+def test_a_canonical_tag_counts_when_the_header_names_the_page_itself(serve, tmp_path):
+    site = serve({"/": Page(canonical("/b"), 200, {"Link": '</>; rel="canonical"'}), "/b": "text"})
+    assert Job(tmp_path, site).run().upserts == ["/b"]
+
+
+def test_a_canonical_url_inherits_how_its_page_was_found(serve, tmp_path):
+    pages = {"/": '<a href="/old">Hours</a>', "/old": redirect("/a"), "/a": canonical("/b"), "/c": canonical("/d")}
+    site = serve(pages | {"/b": "text", "/d": "text"})
+    entry = f"<loc>{site.origin}/c</loc><lastmod>2020-01-01</lastmod><priority>0.5120000000000001</priority>"
+    site.pages["/sitemap.xml"] = f"<urlset><url>{entry}</url></urlset>"
+    job = Job(tmp_path, site)
+    job.run()
+    fields = {each["reference"].removeprefix(site.origin): each["metadata"] for each in job.operations()}
+    assert fields["/b"]["collector.referrer-link-text"] == ["Hours"]
+    assert fields["/b"]["collector.redirect-trail"] == [site.origin + "/old"]
+    assert fields["/d"]["collector.sitemap-priority"] == ["0.512"]
+    site.pages["/d"] = "other text"
+    assert job.run().upserts == ["/d"]
+
+
+def test_spaces_before_a_fragment_go_with_it(serve, tmp_path):
+    site = serve({"/": links("/a #top", "/b?x=1 #top"), "/a": "text", "/b?x=1": "text"})
+    assert Job(tmp_path, site).run().upserts == ["/", "/a", "/b?x=1"]
+
+
 def test_a_canonical_url_with_its_default_port(serve, tmp_path):
     # As its own proxy, the test's server can stand for a site on port 80.
     proxy = serve({"http://site.test/p": canonical("http://site.test:80/p")})

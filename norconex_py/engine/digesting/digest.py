@@ -110,19 +110,21 @@ class _Page:
 
     def _follow_canonical(self, *, in_content: bool) -> Verdict | None:
         detector = self._component = self._config.canonical_link_detector
-        sighting = self._job.sighting
-        if detector is None or sighting.own_canonical:
+        if detector is None or self._job.sighting.own_canonical:
             return None
-        found = detector.from_headers(self._doc) or (detector.from_content(self._doc) if in_content else None)
+        verdict = self._yield_to(detector.from_headers(self._doc))
+        return verdict or (self._yield_to(detector.from_content(self._doc)) if in_content else None)
+
+    def _yield_to(self, found: str | None) -> Verdict | None:
         if not found:
             return None
         target = self._digester.screen.link(self._site, found)
-        if target.refusal or target.url == self._url or target.url in sighting.trail:
+        if target.refusal or target.url == self._url or target.url in self._job.sighting.trail:
             return None
         self._outcome.forward = Forward(Origin.CANONICAL, found)
         self._outcome.packed_links = pack_links([found], Origin.CANONICAL)
-        reason = f"its canonical URL is {target.url}"
-        return Verdict(State.REJECTED, CANONICAL, reason, describe(detector), "REJECTED_NONCANONICAL")
+        reason, rule = f"its canonical URL is {target.url}", describe(self._config.canonical_link_detector)
+        return Verdict(State.REJECTED, CANONICAL, reason, rule, "REJECTED_NONCANONICAL")
 
     def _read_robots_meta(self) -> RobotsMeta:
         provider = self._component = self._config.robots_meta

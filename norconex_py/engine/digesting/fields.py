@@ -2,13 +2,15 @@
 
 from datetime import datetime
 
-from norconex_py.engine.outcome import Job
+from norconex_py.engine.outcome import Fields, Job
+from norconex_py.java.numbers import float_text
 from norconex_py.model.history import SitemapEntry
 from norconex_py.model.metadata import REFERENCE, FieldNames, Metadata
 from norconex_py.model.sighting import Sighting
 
 REFERENCED_URLS = "collector.referenced-urls"
 OUT_OF_SCOPE_URLS = "collector.referenced-urls-out-of-scope"
+_TRAIL = "collector.redirect-trail"
 
 
 def sighting_fields(sighting: Sighting, names: FieldNames) -> dict[str, list[str]]:
@@ -20,10 +22,20 @@ def sighting_fields(sighting: Sighting, names: FieldNames) -> dict[str, list[str
     for name, value in sighting.fields:
         fields.setdefault(name, []).append(value)
     if sighting.trail:
-        fields["collector.redirect-trail"] = list(sighting.trail)
+        fields.setdefault(_TRAIL, []).extend(sighting.trail)
     if sighting.sitemap:
         fields.update(_sitemap_fields(sighting.sitemap, names))
     return fields
+
+
+def handed_on(page: Sighting, names: FieldNames) -> Fields:
+    """What a page's canonical URL inherits. As mere fields, so that one page's `lastmod` never delays another."""
+    listed = _sitemap_fields(page.sitemap, names) if page.sitemap else {}
+    return (
+        *(field for field in page.fields if field[0] not in listed),
+        *((_TRAIL, url) for url in page.trail),
+        *((name, value) for name, values in listed.items() for value in values),
+    )
 
 
 def page_fields(job: Job, names: FieldNames, *, case_sensitive: bool) -> Metadata:
@@ -51,7 +63,7 @@ def _sitemap_fields(entry: SitemapEntry, names: FieldNames) -> dict[str, list[st
     if entry.changefreq:
         fields["collector.sitemap-changefreq"] = [entry.changefreq]
     if entry.priority is not None:
-        fields["collector.sitemap-priority"] = [str(float(entry.priority))]
+        fields["collector.sitemap-priority"] = [float_text(entry.priority)]
     return fields
 
 

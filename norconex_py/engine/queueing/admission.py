@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from norconex_py.config.pages import KeptLinks
 from norconex_py.engine.context import RunningCrawl
 from norconex_py.engine.digesting.digest import CANONICAL
+from norconex_py.engine.digesting.fields import handed_on
 from norconex_py.engine.outcome import Fields, Forward, Task
 from norconex_py.engine.queueing.recent import Recent
 from norconex_py.engine.queueing.screening import Candidate, Screen, unpack_links
@@ -72,7 +73,8 @@ class Admission:
                 trail=trail, address=address if found.url in trail and address != found.url else None
             )
         else:
-            target = Sighting(found.url, page.depth, Origin.CANONICAL, page.url)
+            fields = handed_on(page, self._config.field_names)
+            target = Sighting(found.url, page.depth, Origin.CANONICAL, page.url, fields=fields)
         target = target._replace(original=found.original, hops=page.hops + 1)
         if target.trail.count(target.url) >= MOST_REVISITS:
             reason, rule = f"it redirects in a loop, to {found.url}", None

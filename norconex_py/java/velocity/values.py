@@ -7,9 +7,9 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import TypeAlias
 
+from norconex_py.java.numbers import double_text
 from norconex_py.java.velocity.limits import MAX_DIGITS, MAX_STEPS, RefusedError, check_length
 from norconex_py.java.velocity.syntax import Body, Dialect
 
@@ -77,19 +77,10 @@ def _scalar_text(value: Value) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        return _double_text(value)
+        return double_text(value)
     if isinstance(value, str | int):
         return str(value)
     return "null" if value is None else "{}"
-
-
-def _double_text(number: float) -> str:
-    if not math.isfinite(number):
-        return str(Decimal(number))
-    if number == 0 or 1e-3 <= abs(number) < 1e7:
-        return repr(number)
-    digits, _, exponent = f"{Decimal(repr(number)).normalize():E}".partition("E")
-    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
 
 
 def entries(mapping: dict[Key, Value]) -> list[Value]:
