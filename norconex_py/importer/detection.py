@@ -51,16 +51,34 @@ def identify(doc: Document, field_names: FieldNames = FieldNames.NORCONEX3) -> N
         charset: str | None = charsets.detect(head, doc.charset, markup=types.is_markup(media_type))
     else:
         charset = charsets.java_name(doc.charset)
+    declared = doc.charset
+    if charset != declared:
+        doc.charset, doc.body = charset, body  # Forgets any text that was decoded by the old charset.
+    if declared and media_type == types.HTML and not body.path and (own := _truer_charset(doc, head)):
+        charset = doc.charset = own
+        doc.body = body
     # 2.x reports a charset only if it was declared, or its detection was asked for.
-    if charset and (doc.charset is not None or field_names is FieldNames.NORCONEX3):
+    if charset and (declared is not None or field_names is FieldNames.NORCONEX3):
         fields.set(CONTENT_ENCODING, charset)
     if field_names is FieldNames.NORCONEX2:
         if type_was_asked:
             fields.set("collector.content-type", media_type)
-        if charset and doc.charset == DETECT:
+        if charset and declared == DETECT:
             fields.set("collector.content-encoding", charset)
-    if charset != doc.charset:
-        doc.charset, doc.body = charset, body  # Forgets any text that was decoded by the old charset.
+
+
+def _truer_charset(doc: Document, data: bytes) -> str | None:
+    """Servers put their default on every page. Where the bytes side with the page's own tag, that counts."""
+    if doc.charset == "UTF-8":
+        if "\ufffd" not in doc.text or charsets.by_mark(data):
+            return None
+        own = charsets.in_markup(data)
+        return own if own and own != "UTF-8" and charsets.guess(data) != "UTF-8" else None
+    try:
+        is_utf8 = not data.decode().isascii()
+    except UnicodeDecodeError:
+        return None
+    return "UTF-8" if is_utf8 and charsets.in_markup(data) == "UTF-8" else None
 
 
 def _settle_type(doc: Document, head: bytes) -> str:
