@@ -1,6 +1,7 @@
 """requests and urllib3, cut down to what a crawl needs. Importing them is slow, so this is loaded on first use."""
 
 import socket
+import ssl
 import sys
 import threading
 import time
@@ -14,6 +15,7 @@ from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError, InsecureRequestWarning, NewConnectionError
+from urllib3.util.ssltransport import SSLTransport
 
 from norconex_py.fetch._messages import Answer, request_bytes
 from norconex_py.fetch._tls import tls_context
@@ -44,6 +46,13 @@ class Outgoing(PreparedRequest):
 def _shut(sock: Any) -> None:
     # On the plain socket: TLS sockets are not made for being shut from another thread.
     socket.socket.shutdown(getattr(sock, "socket", sock), socket.SHUT_RDWR)
+
+
+def _holds_unread_bytes(sock: Any) -> bool:
+    """In the TLS layer, where urllib3's look at the socket does not find them."""
+    if isinstance(sock, SSLTransport):  # TLS within a proxy's TLS.
+        return bool(sock.sslobj.pending() or sock.incoming.pending) or _holds_unread_bytes(sock.socket)
+    return isinstance(sock, ssl.SSLSocket) and sock.pending() > 0
 
 
 class _Connection(HTTPConnection):
@@ -102,7 +111,7 @@ class _Connection(HTTPConnection):
 
     def may_carry(self, request: Outgoing) -> bool:
         """Whether this open connection may be used again for a request."""
-        if time.monotonic() - self.used_at > _sending.max_idle:
+        if time.monotonic() - self.used_at > _sending.max_idle or _holds_unread_bytes(self.sock):
             return False
         return bool(self.proxy or _sending.guard.allows(request.origin, self._address, request.referrer))
 
@@ -126,12 +135,13 @@ class _Connection(HTTPConnection):
         answer = Answer(self.sock, method=_sending.request.method)
         try:
             answer.begin()
+            response = answer.for_urllib3()
         except BaseException:
             answer.close()
             raise
         if answer.will_close:
             self.close()  # The socket stays open until the answer is closed too.
-        return answer.for_urllib3()
+        return response
 
 
 class _SecureConnection(_Connection, HTTPSConnection):

@@ -1,20 +1,25 @@
 """HTTP/1.1 heads, written and read. The libraries' way, through the e-mail parser, doubles the cost of a request."""
 
 import http.client
+import re
 from collections.abc import Mapping
 
 import urllib3
 
 MAX_HEADER_BYTES = 256 * 1024
-_FRAMING = frozenset({"content-length", "content-encoding", "transfer-encoding", "connection"})
+_LENGTHS = frozenset({"content-length", "transfer-encoding"})
+_FRAMING = _LENGTHS | {"content-encoding", "connection"}
+_STATUS_LINE = re.compile(r"\s*(HTTP/\S*)\s+([1-9][0-9][0-9])(?:\s|$)(.*)", re.DOTALL)
 _BLANKS = " \t\r\n"
 
 
 def request_bytes(method: str, target: str, headers: Mapping[str, str], body: bytes | None) -> bytes:
     """ValueError if a header would break out of its line. urllib3 has escaped the target."""
+    if body or method == "POST":
+        # A length from the config would leave the server waiting, or make the body's rest its next request.
+        headers = {name: value for name, value in headers.items() if name.lower() not in _LENGTHS}
+        headers["Content-Length"] = str(len(body or b""))
     lines = [f"{method} {target} HTTP/1.1", *map(": ".join, headers.items())]
-    if (body or method == "POST") and "Content-Length" not in headers:
-        lines.append(f"Content-Length: {len(body or b'')}")
     run_together = "".join(lines)
     if "\r" in run_together or "\n" in run_together:
         raise ValueError("a request header holds a line break")
@@ -30,7 +35,7 @@ class Answer(http.client.HTTPResponse):
     def begin(self) -> None:
         self._budget = MAX_HEADER_BYTES
         while True:
-            version, self.status, reason = self._read_status()  # type: ignore[attr-defined]
+            version, self.status, reason = self._read_status()
             self.lines = self._read_lines()
             if self.status >= 200 or self.status == 101:
                 break
@@ -54,6 +59,23 @@ class Answer(http.client.HTTPResponse):
             original_response=self,
             request_method=self._method,
         )
+
+    def _read_status(self) -> tuple[str, int, str]:
+        """Blank lines before it are passed over: some servers end each body with one."""
+        while (raw := self.fp.readline(self._budget)).isspace() and self._budget > len(raw) + 64:
+            self._budget -= len(raw) + 64
+        if not raw:
+            raise http.client.RemoteDisconnected("the connection was closed")
+        if not (found := _STATUS_LINE.match(raw.decode("latin-1"))):
+            raise http.client.BadStatusLine(repr(raw[:80]))
+        self._budget = max(self._budget - len(raw), 1)
+        return found[1], int(found[2]), found[3]
+
+    def _read_next_chunk_size(self) -> int:
+        size: int = super()._read_next_chunk_size()  # type: ignore[misc]
+        if size < 0:  # http.client would read all that the server sends into memory, past every limit of size.
+            raise ValueError("a chunk's size is negative")
+        return size
 
     def _read_lines(self) -> list[tuple[str, str]]:
         lines: list[tuple[str, str]] = []

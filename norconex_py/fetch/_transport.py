@@ -30,6 +30,8 @@ _SOCKET = ("java.net.SocketException", *_IO)
 _INTERRUPTED = ("java.io.InterruptedIOException", *_IO)
 _TLS = ("javax.net.ssl.SSLHandshakeException", "javax.net.ssl.SSLException", *_IO)
 _NO_ANSWER = "the server closed the connection without an answer"
+# On a kept connection, what is not HTTP is most likely the rest of the answer before, such as a body after a 304.
+_SPOILT = (ConnectionError, http.client.BadStatusLine)
 
 # The first kind that is among a failure's causes describes it. None stands for the cause's own words.
 _FAILURES: tuple[tuple[type[BaseException], str | None, tuple[str, ...]], ...] = (
@@ -61,7 +63,7 @@ class _LimitError(Exception):
 
 
 class StaleConnectionError(Exception):
-    """The server closed a kept connection just as it was used again. The request deserves another try."""
+    """A kept connection turned out to be closed, or out of step. The request deserves another try."""
 
     def __init__(self, response: Response) -> None:
         self.response = response
@@ -95,7 +97,7 @@ class Transport:
             _failed(response, State.FAILED, str(error))
         except (RequestException, exceptions.HTTPError, http.client.HTTPException, zlib.error, ValueError) as error:
             causes = list(_causes(error))
-            stale = request.reused and not response.status and any(isinstance(c, ConnectionError) for c in causes)
+            stale = request.reused and not response.status and any(isinstance(c, _SPOILT) for c in causes)
             _failed(response, State.ERROR, *_explain(causes))
             if stale and not last_try and not flight.cut_off:
                 raise StaleConnectionError(response) from None
