@@ -15,13 +15,13 @@ def tune_process() -> None:
     # Old objects get their turn often, as a forgotten site's robots.txt rules refer to each other.
     gc.set_threshold(20_000, 1, 1)
     if sys.platform == "linux":
-        import ctypes
-
         # glibc gives threads heaps of their own. Under the GIL that wins no time, and it costs 15 MB or more.
-        with suppress(AttributeError):
+        with suppress(ImportError, OSError, AttributeError):  # Python may lack ctypes, and musl lacks mallopt.
+            import ctypes
+
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         # Otherwise a thread that wakes takes the core from a busy one, only to wait for the GIL. This halves such
         # switches, and leaves our share of the CPU as it is.
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):
             if os.sched_getscheduler(0) == os.SCHED_OTHER:
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
