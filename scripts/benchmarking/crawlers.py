@@ -1,5 +1,6 @@
 """The command lines of norconex-py and its peers. Peers are installed in the user's cache folder when first used."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ SCRAPY = "2.19.0"
 NORCONEX = "2.9.1"
 
 _CACHE = Path.home() / ".cache" / "norconex-py" / "benchmark"
+_DOCUMENT_START = re.compile(rb'\{\s*"(?:doc-add|upsert|url)"\s*:')
 _IMPORTER = "com.norconex.importer.handler"
 
 _CONFIG = """<httpcollector id="benchmark">
@@ -61,6 +63,8 @@ TEN_HANDLERS = rf"""<importer>
   </postParseHandlers>
 </importer>"""
 
+HANDLED_FIELDS = ("heading", "next", "section", "copy", "modified", "crawled", "source", "name")
+
 _SPIDER = """
 import scrapy
 from scrapy.linkextractors import LinkExtractor
@@ -101,6 +105,12 @@ def norconex2_config(
 ) -> str:
     urls = "".join(f"<url>{url}</url>" for url in starts)
     return _CONFIG.format(starts=urls, more=more, delay=delay, threads=threads)
+
+
+def documents_written(folder: Path) -> list[bytes]:
+    """The JSON text of each document that a run of ours, Norconex or Scrapy left in its folder."""
+    files = [file for file in (folder / "out.json", *folder.glob("out/**/*.json")) if file.is_file()]
+    return [document for file in files for document in _DOCUMENT_START.split(file.read_bytes())[1:]]
 
 
 def _need(program: str, package: str) -> str:

@@ -43,6 +43,13 @@ def _children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def _resident_bytes(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:  # It has ended.
+        return 0
+
+
 def measure(command: Sequence[str], folder: Path) -> Cost:
     """From start to exit."""
     log = folder / "output.log"
@@ -54,7 +61,7 @@ def measure(command: Sequence[str], folder: Path) -> Cost:
         with suppress(psutil.Error):
             if samples % _CHILDREN_EVERY == 0 or samples < 2 * _CHILDREN_EVERY:
                 family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
+        peak = max(peak, sum(map(_resident_bytes, family)))
         samples += 1
         with suppress(psutil.TimeoutExpired):
             code = process.wait(_SAMPLE_EVERY)

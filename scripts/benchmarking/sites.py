@@ -58,6 +58,11 @@ class Nginx:
         return [(status, path) for status, path in pairs if not path.startswith(("/robots.txt", "/sitemap"))]
 
 
+def manual_pages() -> set[str]:
+    """The paths that a whole crawl of the four copies fetches."""
+    return {"/", *(f"/{name}/{page.name}" for name in COPIES for page in MANUAL.glob("*.html"))}
+
+
 def _lay_out(site: Path) -> None:
     site.mkdir(parents=True)
     for name in COPIES:

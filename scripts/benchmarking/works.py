@@ -1,18 +1,19 @@
 """The pieces of work that are measured."""
 
+import re
 import shutil
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 from benchmarking import crawlers, sites
-from benchmarking.crawlers import ONLY_PAGES, TEN_HANDLERS, norconex2_config
+from benchmarking.crawlers import HANDLED_FIELDS, ONLY_PAGES, TEN_HANDLERS, norconex2_config
 from benchmarking.measuring import Cost, measure, median_of, show
 
 _SCRIPTS = Path(__file__).parents[1]
@@ -30,7 +31,6 @@ class Bench:
     folder: Path
     runs: int
     with_peers: bool
-    pages: set[str] = field(default_factory=set)
 
     def fresh_folder(self) -> Path:
         folder = self.folder / "run"
@@ -45,23 +45,44 @@ class Bench:
     def repeat(self, config: str) -> list[Cost]:
         return [self.once(lambda folder: crawlers.ours(folder, config)) for _ in range(self.runs)]
 
-    def race(self, server: sites.Nginx, commands: dict[str, Command]) -> None:
-        costs = defaultdict(list)
+    def race(self, server: sites.Nginx, commands: dict[str, Command], fields: tuple[str, ...] = ()) -> None:
+        """Each crawler that is not `without` handlers must give most documents these `fields`."""
+        costs, pages = defaultdict(list), len(sites.manual_pages())
         for _ in range(self.runs):
             for name, command in commands.items():
                 if self.with_peers or name.startswith(_US):
                     costs[name].append(self.once(command))
-                    self.check(name, server, "200")
-        print(f"  Each fetched the same {len(self.pages):,} pages.")
-        show(costs, len(self.pages))
+                    _check_requests(name, server, "200")
+                    if name != "wget2":
+                        _check_documents(name, self.folder / "run", pages, () if "without" in name else fields)
+        print(f"  Each fetched the same {pages:,} pages.")
+        show(costs, pages)
 
-    def check(self, name: str, server: sites.Nginx, status: str) -> None:
-        # wget2 also takes 16 style sheets and drawings, whatever it is told.
-        paths = [path for answer, path in server.take_requests() if answer == status and path.endswith(("/", ".html"))]
-        self.pages = self.pages or set(paths)
-        if set(paths) != self.pages or (name.startswith(_US) and len(paths) != len(self.pages)):
-            odd = sorted(self.pages ^ set(paths))[:5]
-            sys.exit(f"{name} got {len(paths):,} answers of {status}, not {len(self.pages):,}. These differ: {odd}")
+
+def _check_requests(name: str, server: sites.Nginx, status: str) -> None:
+    # wget2 also takes 16 style sheets and drawings, whatever it is told.
+    paths = [path for answer, path in server.take_requests() if answer == status and path.endswith(("/", ".html"))]
+    pages = sites.manual_pages()
+    if set(paths) != pages or (name.startswith(_US) and len(paths) != len(pages)):
+        odd = sorted(pages ^ set(paths))[:5]
+        sys.exit(f"{name} got {len(paths):,} answers of {status}, not {len(pages):,}. These differ: {odd}")
+    if len(paths) > len(pages):
+        print(f"  {name} made {len(paths) - len(pages):,} requests for pages that it already had.")
+
+
+def _check_documents(name: str, folder: Path, count: int, fields: tuple[str, ...] = ()) -> None:
+    """A crawler that fetches pages and then fails on them would seem quick."""
+    documents = crawlers.documents_written(folder)
+    if len(documents) != count:
+        sys.exit(f"{name} wrote {len(documents):,} documents, not {count:,}.")
+    for field in fields:
+        if sum(f'"{field}"'.encode() in document for document in documents) < count / 2:
+            sys.exit(f'Most documents of {name} lack the field "{field}".')
+
+
+def _check_committed(folder: Path, count: int) -> None:
+    if not re.search(rf"(?<![\d,]){count:,} committed", (folder / "output.log").read_text()):
+        sys.exit(f"The crawl's summary does not say that {count:,} pages were committed.")
 
 
 def manual(bench: Bench) -> None:
@@ -88,7 +109,7 @@ def handlers(bench: Bench) -> None:
             f"{_US}, without": lambda folder: crawlers.ours(folder, plain),
             f"Norconex {crawlers.NORCONEX}": lambda folder: crawlers.norconex(folder, config),
         }
-        bench.race(server, commands)
+        bench.race(server, commands, HANDLED_FIELDS)
 
 
 def recrawl(bench: Bench) -> None:
@@ -101,8 +122,8 @@ def recrawl(bench: Bench) -> None:
             command = crawlers.ours(folder, _NATIVE.format(start + ONLY_PAGES))
             for name, status in (("first crawl", "200"), ("recrawl", "304")):
                 costs[name].append(measure(command, folder))
-                bench.check(_US, server, status)
-        show(costs, len(bench.pages))
+                _check_requests(_US, server, status)
+        show(costs, len(sites.manual_pages()))
 
 
 def polite(bench: Bench) -> None:
@@ -110,30 +131,41 @@ def polite(bench: Bench) -> None:
     server = sites.SlowSites(count=200, pages=20, latency=0.1)
     delay = '<delay default="1 second" scope="site"/>'
     config = norconex2_config([origin + "/" for origin in server.origins], delay=delay, threads=40)
-    rates, gaps = [], []
+    rates, gaps, costs = [], [], []
     for _ in range(bench.runs):
         server.arrivals.clear()
-        bench.once(lambda folder: crawlers.ours(folder, config))
+        costs.append(bench.once(lambda folder: crawlers.ours(folder, config)))
         timed = [[at for at, path in hits if path != "/robots.txt"] for hits in server.arrivals.values()]
         gaps += [later - earlier for times in timed for earlier, later in pairwise(times)]
         pages = sorted(at for hits in server.arrivals.values() for at, path in hits if "." not in path)
         if len(pages) != 200 * 20:
             sys.exit(f"{len(pages):,} pages were fetched, not 4,000.")
+        _check_documents(_US, bench.folder / "run", len(pages))
         # A perfect crawler's 20 rounds span 19 seconds, and the last has a second of its own.
         rates.append(len(pages) / (pages[-1] - pages[0] + 1))
-    print(f"  {median(rates):.1f} of the 200 pages a second allowed; the shortest gap was {min(gaps) * 1000:.0f} ms.")
+    print(f"  From the first page to the last, {median(rates):.1f} of the 200 pages a second allowed.")
+    print(f"  The shortest gap at a site was {min(gaps) * 1000:.0f} ms; robots.txt takes no turn, and is left out.")
+    show({"from start to exit": costs}, 200 * 20)
 
 
 def million(bench: Bench) -> None:
     """100,000 small generated pages, and once 1,000,000"""
+    rates, megabytes = [], []
     with sites.nginx(bench.folder) as server:
         for count, runs in ((100_000, bench.runs), (1_000_000, 1)):
             levels = len(str(count)) - 1
             config = norconex2_config([f"{server.origin}/tree{levels}/"], f"<maxDocuments>{count}</maxDocuments>")
-            costs = [bench.once(lambda folder, config=config: crawlers.ours(folder, config)) for _ in range(runs)]
-            if (fetched := len(server.take_requests())) != count * runs:
-                sys.exit(f"{fetched:,} pages were fetched, not {count * runs:,}.")
+            costs = []
+            for _ in range(runs):
+                costs.append(bench.once(lambda folder, config=config: crawlers.ours(folder, config)))
+                paths = [path for status, path in server.take_requests() if status == "200"]
+                if not len(paths) == len(set(paths)) == count:
+                    sys.exit(f"{len(set(paths)):,} pages were fetched in {len(paths):,} requests, not {count:,}.")
+                _check_committed(bench.folder / "run", count)
             show({f"{count:,} pages": costs}, count)
+            rates.append(count / median_of(costs).seconds)
+            megabytes.append(median_of(costs).megabytes)
+    print(f"  1,000,000 have {rates[1] / rates[0]:.0%} of the rate, in {megabytes[1] / megabytes[0]:.0%} of the MB.")
 
 
 def download(bench: Bench) -> None:
@@ -144,7 +176,8 @@ def download(bench: Bench) -> None:
         )
         if not any(b"/big.bin" in file.read_bytes() for file in (bench.folder / "run/out").iterdir()):
             sys.exit("The file was not committed.")
-    print(f"  {big.megabytes:.0f} MB against {small.megabytes:.0f} MB; it took {big.seconds:.1f} s.")
+    more = big.megabytes - small.megabytes
+    print(f"  {more:.0f} MB more: {big.megabytes:.0f} against {small.megabytes:.0f}. It took {big.seconds:.1f} s.")
 
 
 def hosts(bench: Bench) -> None:
@@ -155,8 +188,7 @@ def hosts(bench: Bench) -> None:
     settings = """<startURLs><urlsFile>seeds.txt</urlsFile></startURLs><delay default="1 second" scope="site"/>
         <sitemapResolver ignore="true"/><httpFetchers><fetcher class="many_hosts.MadeUpFetcher"/></httpFetchers>"""
     cost = measure(crawlers.ours(folder, _NATIVE.format(settings)), folder)
-    if "100,000 committed" not in (folder / "output.log").read_text():
-        sys.exit("Not every host's page was committed.")
+    _check_committed(folder, 100_000)
     show({"100,000 hosts": [cost]}, 100_000)
 
 
@@ -171,6 +203,8 @@ def startup(bench: Bench) -> None:
                 began = time.monotonic()
                 subprocess.run([*program, *words, config], cwd=folder, check=True, capture_output=True)
                 times.append(time.monotonic() - began)
+                if not words:
+                    _check_documents(_US, folder, 1)
             print(f"  {name}: {median(times):.2f} s")
 
 
