@@ -1,5 +1,6 @@
 """requests and urllib3, cut down to what a crawl needs. Importing them is slow, so this is loaded on first use."""
 
+import re
 import socket
 import ssl
 import sys
@@ -25,6 +26,7 @@ from norconex_py.fetch.options import ConnectionOptions, seconds
 from norconex_py.fetch.target import Origin
 from norconex_py.model.credentials import basic_authorization
 
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _sending = threading.local()
 
 
@@ -218,7 +220,9 @@ class Adapter(HTTPAdapter):
         """The pool's TLS context has settled this."""
 
     def request_url(self, request: Any, proxies: Any) -> str:
-        return str(request.url if self._proxy and request.origin.scheme == "http" else request.path)
+        target: str = request.url if self._proxy and request.origin.scheme == "http" else request.path
+        # For one stray percent sign, urllib3 would escape those of the valid escapes too.
+        return _STRAY_PERCENT.sub("%25", target) if "%" in target else target
 
     def build_response(self, req: Any, resp: Any) -> Any:
         return resp

@@ -100,7 +100,7 @@ class Answer(http.client.HTTPResponse):
     def _frame(self, framing: dict[str, str]) -> None:
         """RFC 9112, section 6.3."""
         self.chunked, self.chunk_left = framing.get("transfer-encoding", "").lower().endswith("chunked"), None
-        length = framing.get("content-length", "").partition(",")[0]
+        length = framing.get("content-length", "").partition(",")[0].rstrip()
         self.length = int(length) if length.isdecimal() and len(length) < 20 and not self.chunked else None
         if self.status in (101, 204, 304) or self._method == "HEAD":
             self.length, self.chunked = 0, False

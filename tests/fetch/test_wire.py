@@ -79,6 +79,7 @@ def send(client, server, method="GET", **more):
         ("GET", b"HTTP/1.1 101 Switching\r\n\r\n", b"", 2),
         ("GET", b"\r\n\n" + OK + FIRST, b"first", 1),
         ("GET", OK + b"Content-Length: 5\r\n" + FIRST, b"first", 1),
+        ("GET", OK + b"Content-Length: 5 , 5\r\n\r\nfirst", b"first", 1),
         ("GET", CHUNKED + b"2;a=b\r\nfi\r\n3\r\nrst\r\n0\r\nDigest: x\r\n\r\n", b"first", 1),
         ("GET", OK + b"Content-Length: 2\r\n" + CHUNKED[len(OK) :] + b"5\r\nfirst\r\n0\r\n\r\n", b"first", 1),
         ("GET", b"HTTP/1.1 204 None\r\nContent-Length: 0\r\n\r\n", b"", 1),
@@ -147,3 +148,13 @@ def test_a_request_states_its_own_length(wire, name, body):
     head, _, sent = server.requests[0].lower().partition(b"\r\n\r\n")
     framing = [line for line in head.split(b"\r\n") if line.startswith((b"content-length", b"transfer-encoding"))]
     assert (framing, sent) == ([b"content-length: %d" % len(sent)], (body or b"").lower())
+
+
+@pytest.mark.parametrize(
+    ("path", "sent"),
+    [("/50%-off/a%20b?c=%&d=%26", "/50%25-off/a%20b?c=%25&d=%26"), ("//a:b/", "//a:b/"), ("/a\r\nb", "/a%0D%0Ab")],
+)
+def test_odd_targets(wire, path, sent):
+    server, client = wire(OK + FIRST)
+    client.send(Request(server.origin + path))
+    assert server.requests[0].startswith(f"GET {sent} HTTP/1.1\r\n".encode())
