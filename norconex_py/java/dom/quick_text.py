@@ -43,6 +43,8 @@ def of(node: LexborNode, legacy: bool, lost_newlines: Callable[[], bool]) -> str
     pieces = _HIDDEN.split(markup)
     if any(shown.rfind("<") > shown.rfind(">") for shown in pieces[::2]):  # In `<a <!-- b -->`, no comment begins.
         return None
+    if any(pieces[1::2]) and node.css_first("style > *, script > *"):  # In SVG and MathML, they can hold elements.
+        return None
     pieces[1::2] = ["<hr><i>" if tag else "<i>" for tag in pieces[1::2]]
     first, *rest = _PREFORMATTED.split("".join(pieces))
     text = _flowing(first, legacy)

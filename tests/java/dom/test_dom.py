@@ -293,6 +293,14 @@ def test_quick_text_is_that_of_a_walk(page, legacy):
         assert element.text() == text.folded(element)
 
 
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [("<svg><style>a<g>x</g></style>y", "x y"), ("<math><style><style>x</style>w</style>y", "y")],
+)
+def test_a_style_in_a_drawing_hides_only_its_own_text(page, expected):
+    assert dom.parse(page).text() == expected
+
+
 @given(pages)
 def test_every_element_has_a_path_of_its_own(page):
     paths = [element.css_selector() for element in dom.parse(page).walk()]
