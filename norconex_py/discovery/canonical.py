@@ -10,7 +10,7 @@ from norconex_py.urls.address import join_url
 
 _DEFAULT_TYPES = ("text/html", "application/xhtml+xml")
 # Not the tree: a tracking image in the head makes a parser move the tags after it to the body.
-_HEAD_TAGS = markup.TagFinder(["link", "/head", "body"])
+_HEAD_TAGS = markup.TagFinder(["link", "body"])
 # RFC 8288 section 3. A comma or a semicolon within quotes separates nothing.
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^",<]+|"[^"]*"?)*)')
 _HEADER_PARAMETER = re.compile(r'([^\s;="]++)\s*+(?:=\s*+(?:"([^"]*)"?|([^\s;]*)))?')
@@ -18,7 +18,7 @@ _HEADER_PARAMETER = re.compile(r'([^\s;="]++)\s*+(?:=\s*+(?:"([^"]*)"?|([^\s;]*)
 
 @component(HTTP + "canon.impl.GenericCanonicalLinkDetector", HTTP + "url.impl.GenericCanonicalLinkDetector")
 class GenericCanonicalLinkDetector(CanonicalLinkDetector):
-    """Reads `rel="canonical"` from a `Link` header, or from a `<link>` in the page's head."""
+    """Reads `rel="canonical"` from a `Link` header, or from a `<link>` before the page's `<body>`."""
 
     content_types: list[str] = element(default_factory=lambda: list(_DEFAULT_TYPES))
     """The media types whose content is searched. The header counts for all types."""

@@ -12,8 +12,10 @@ from html.entities import html5
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/vnd.wap.xhtml+xml"})
 
 _FLAGS = re.ASCII | re.IGNORECASE
-# Only `>` or the end of the text can follow this, so a match never backtracks and no text is scanned twice.
-_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+)[^>=]*+)*"""
+# A quote that runs on to `=` within a later tag was never closed, and must not hide that tag.
+_QUOTED = r""""[^"]*+(?<!=)"|'[^']*+(?<!=)'|"[^"<]*+"|'[^'<]*+'"""
+# Only `>` or the end of the text can follow this, so a match never backtracks.
+_ATTRIBUTES = rf"[^>=]*+(?:=\s*+(?:{_QUOTED}|[^\s>]*+)[^>=]*+)*"
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""", re.ASCII)
 _COMMENT_END = re.compile("--!?>")
 _SCRIPT_END = re.compile(r"</script[\s/>]", _FLAGS)

@@ -18,7 +18,7 @@ def page(html, content_type="text/html"):
         ('<link rel="canonical" href="/x/p">', "http://a/x/p"),
         ("<link rel=next href=/n><LINK HREF=' b?c&amp;d ' REL=Canonical />", "http://a/x/b?c&d"),
         ('<head><noscript><img src=pixel></noscript><link rel="canonical" href="/c"></head>', "http://a/c"),
-        ('<head></head><link rel="canonical" href="/c">', None),
+        ('<head></head><link rel="canonical" href="/c">', "http://a/c"),
         ('<body><link rel="canonical" href="/c">', None),
         ("<!-- <link rel=canonical href=/c> --><script>'<link rel=canonical href=/c>'</script>", None),
         ('<link rel="canonical" href="">', None),

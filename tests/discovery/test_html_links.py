@@ -45,6 +45,9 @@ def anchors(*names):
         ("<a href=/1><IMG SRC = '/2'/><iframe\nsrc=\"/3\"></iframe><frame src=4>", ["/1", "/2", "/3", "/d/4"]),
         ("<link href=/1><script src=/2></script><area href=/3><a data-href=/4><a href=''><abbr href=/5>", []),
         ('<a title="1 > 0" href="/1" href="/2">', ["/1"]),
+        ('<a href="/1" class="x>one</a> <a href="/2">two</a>', ["/1", "/2"]),
+        ("<img src='/1' alt='x><a href='/2?a=' title='b > c ='>", ["/1", "/2?a="]),
+        ('<a title="<b>x</b>" href="/1">', ["/1"]),
         ("<a title=it's href=/1> <a href=/2 title='x'>", ["/1", "/2"]),
         ("<a href=/2><a href=/1><a href=../2>", ["/2", "/1"]),
         ('<a rel="noopener NoFollow" href=/1><a rel=nofollowing href=/2>', ["/2"]),
@@ -167,7 +170,9 @@ def test_mistakes_are_found_at_load(attributes, inner):
         extractor(inner, attributes)
 
 
-@pytest.mark.parametrize("piece", ["<div>", "<a href=/1>", "<a ", '<a x="', "<", "<!--", "<script>", "&#", "<a x=' "])
+@pytest.mark.parametrize(
+    "piece", ["<div>", "<a href=/1>", "<a ", '<a x="', '<a x=">', "<", "<!--", "<script>", "&#", "<a x=' "]
+)
 def test_repeated_markup_is_harmless(piece):
     assert paths(anchors(1) + piece * 100_000 + "</a>") == ["/1"]
 
