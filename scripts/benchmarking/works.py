@@ -73,7 +73,8 @@ def _check_requests(name: str, server: sites.Nginx, status: str) -> None:
 def _check_documents(name: str, folder: Path, count: int, fields: tuple[str, ...] = ()) -> None:
     """A crawler that fetches pages and then fails on them would seem quick."""
     documents = crawlers.documents_written(folder)
-    if len(documents) != count:
+    # Norconex now and then fetches and commits a page twice.
+    if len(documents) < count or (name.startswith(_US) and len(documents) > count):
         sys.exit(f"{name} wrote {len(documents):,} documents, not {count:,}.")
     for field in fields:
         if sum(f'"{field}"'.encode() in document for document in documents) < count / 2:
