@@ -127,6 +127,8 @@ class HtmlLinkExtractor(TextExtractor):
                     href = markup.plain_body(source, name, end)
                 if href and href not in found:
                     text = has_text and markup.anchor_text(source, end)
+                    if text and self.field_names is FieldNames.NORCONEX3:
+                        text = text.strip()
                     found[href] = (*fields, (LINK_TEXT, text[:MAX_LINK_FIELD_LENGTH])) if text else fields
         base = _base_of(doc.reference, base_tags)
         for href, fields in found.items():

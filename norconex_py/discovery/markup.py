@@ -41,11 +41,12 @@ class TagFinder:
     def find(self, source: str) -> Iterator[tuple[str, str, int]]:
         """Each tag's name and attributes as written, and where the tag ends."""
         search, position = self._search, 0
+        never_found: list[re.Pattern[str]] = []
         while found := search(source, position):
             name, attributes, closed = found.groups()
             position = found.end()
             if name is None:
-                end = _COMMENT_END.search(source, position - 2)  # `<!-->` is a whole comment.
+                ending, start = _COMMENT_END, position - 2  # `<!-->` is a whole comment.
             elif not closed:
                 return
             elif name.lower() != "script":
@@ -56,10 +57,13 @@ class TagFinder:
                     yield name, attributes, position
                 if attributes.endswith("/"):
                     continue
-                end = _SCRIPT_END.search(source, position)
-            if end is None:
-                return
-            position = end.end()
+                ending, start = _SCRIPT_END, position
+            # As in Norconex, what is never closed hides nothing.
+            if ending not in never_found:
+                if end := ending.search(source, start):
+                    position = end.end()
+                else:
+                    never_found.append(ending)
 
 
 def attributes_of(source: str) -> dict[str, tuple[str, str]]:
@@ -83,12 +87,17 @@ def decode_entities(text: str) -> str:
 
 
 def anchor_text(source: str, start: int) -> str:
-    """The text of the `<a>` whose start tag ends at `start`, with entities as written."""
+    """The text of the `<a>` whose start tag ends at `start`, with entities as written.
+
+    Spaces next to inner tags stay, as Norconex 2 keeps them.
+    """
     end = _NEXT_ANCHOR_TAG.search(source, start)
     if end is None:
         return ""
-    text = source[start : end.start()]
-    return (_NOT_TEXT.sub("", text) if "<" in text else text).strip()
+    text = source[start : end.start()].strip()
+    if "<" in text:
+        text = _NOT_TEXT.sub("", text)
+    return "" if text.isspace() else text
 
 
 def plain_body(source: str, name: str, start: int) -> str:

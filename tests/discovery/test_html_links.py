@@ -51,7 +51,8 @@ def anchors(*names):
         ("<a title=it's href=/1> <a href=/2 title='x'>", ["/1", "/2"]),
         ("<a href=/2><a href=/1><a href=../2>", ["/2", "/1"]),
         ('<a rel="noopener NoFollow" href=/1><a rel=nofollowing href=/2>', ["/2"]),
-        ("<!-- <a href=/1> --><!--><a href=/2><!-- <a href=/3>", ["/2"]),
+        ("<!-- <a href=/1> --><!--><a href=/2><!-- <a href=/3>", ["/2", "/3"]),
+        ("<script>x <a href=/1><!-- <a href=/2> -->", ["/1"]),
         ("<script>'<!--<a href=/1>'</SCRIPT ><a href=/2><script src='x'/><a href=/3>", ["/2", "/3"]),
         ("<noframes><a href=/1></noframes><template><a href=/2></template><p>x<frame src=/3>", ["/1", "/2", "/3"]),
         ("<a href='mailto:x'><a href='Java\nScript:x'><img src='data:,'><a href='http://['>", []),
@@ -88,6 +89,13 @@ def test_link_fields_of_norconex_2():
         {"tag": "img.src"},
         {"tag": "meta.http-equiv.refresh"},
     ]
+
+
+def test_only_norconex_2_keeps_the_space_after_an_icon():
+    html = "<a href=/1> <i></i> Home </a><a href=/2><i></i> <i></i></a>"
+    assert [found.get("text") for found in fields(html, extractor())] == ["Home", None]
+    old = extractor(name=OLD, attributes='keepReferrerData="true"')
+    assert [found.get("text") for found in fields(html, old)] == [" Home", None]
 
 
 def test_link_fields_are_bounded():
@@ -186,7 +194,7 @@ PIECES = ["<a href=/1>", "<A\nHREF='/2' x=\">\">", "</a>", '<img src="/3"/>', "<
 
 @given(st.lists(st.sampled_from([*PIECES, "<script>", "</script>", "<a href='/4?a&amp;b'>"])))
 def test_agrees_with_an_html_parser(pieces):
-    doc = page("".join(pieces))
+    doc = page("".join(pieces) + "--></script>")
     assert set(paths(doc)) == {node.attrs.get("href") or node.attrs["src"] for node in doc.html.css("a, img")}
 
 
