@@ -83,7 +83,7 @@ class TextExtractor(Extractor):
     def sources(self, doc: Document) -> Iterator[Document]:
         """The texts to search. The document itself where possible, as it may be parsed already."""
         if self.field_matcher.pattern is not None:
-            texts = [value for name in self.field_matcher.fields(doc.metadata) for value in doc.metadata.get(name)]
+            texts = self.field_matcher.values(doc.metadata)
         elif self.charset:
             texts = [decode(doc.body.read(), self.charset)]
         else:

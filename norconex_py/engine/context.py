@@ -11,6 +11,7 @@ from norconex_py.config.crawler import CrawlerConfig
 from norconex_py.engine.outcome import Task
 from norconex_py.engine.queueing.clocks import BUSY_STATUSES
 from norconex_py.engine.queueing.frontier import Frontier, Ticket
+from norconex_py.engine.workspace import Workspace
 from norconex_py.model.declare import describe, parts_of
 from norconex_py.model.diagnostics import UserError
 from norconex_py.model.events import Event
@@ -149,6 +150,10 @@ class RunningCrawl(Crawl):
         level = logging.DEBUG if id(listener) in self._faulty_listeners else logging.ERROR
         self._faulty_listeners.add(id(listener))
         log.log(level, "%s failed, and the crawl goes on: %s: %s", describe(listener), type(error).__name__, error)
+
+
+def crawl_in(workspace: Workspace, listeners: Sequence[EventListener] = ()) -> RunningCrawl:
+    return RunningCrawl(workspace.collector.id, workspace.crawler, listeners, workspace.folder, workspace.temp_dir)
 
 
 class CrawlTurn(Turn):

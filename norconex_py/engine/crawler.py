@@ -12,7 +12,7 @@ from pathlib import Path
 from norconex_py.engine.beginning import begin_or_resume, seed
 from norconex_py.engine.cluster.handover import missing_files, take_over_files
 from norconex_py.engine.cluster.settings import ClusterSettings
-from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.context import crawl_in
 from norconex_py.engine.delivery import fingerprints
 from norconex_py.engine.delivery.outbox import Outbox
 from norconex_py.engine.delivery.targets import targets_of
@@ -63,7 +63,7 @@ class Crawler:
         self._committers: Sequence[Committer] = [] if options.dry_run else config.committers
         self._own_listeners = self._wanted(config.event_listeners)
         self._listeners = [*self._own_listeners, *self._wanted(workspace.collector.event_listeners)]
-        self.crawl = self._new_crawl()
+        self.crawl = crawl_in(self._workspace, self._listeners)
         self._start_sitemaps: dict[str, list[str]] = {}
         for location in filter(None, config.start_urls.sitemaps):
             self._start_sitemaps.setdefault(site_of(location), []).append(location)
@@ -74,10 +74,6 @@ class Crawler:
         self._queued_before = 0
         self._made_at = time.time()
         self._before_outage = Progress()
-
-    def _new_crawl(self) -> RunningCrawl:
-        workspace = self._workspace
-        return RunningCrawl(workspace.collector.id, self.config, self._listeners, workspace.folder, workspace.temp_dir)
 
     def _wanted(self, listeners: Sequence[EventListener]) -> list[EventListener]:
         """A dry run writes no reports, but keeps the listeners that change what a crawl does."""
@@ -114,7 +110,7 @@ class Crawler:
             return False
         log.warning("%s The crawl resumes when it is back.", failure)
         self._before_outage = self.progress._replace(queued=0)
-        self.crawl, self._loop, self._run = self._new_crawl(), None, None
+        self.crawl, self._loop, self._run = crawl_in(self._workspace, self._listeners), None, None
         with suppress(UserError):
             if self._workspace.await_store(self.crawl.stopping):
                 self._summary = Summary(self.config.id)

@@ -11,7 +11,7 @@ from norconex_py.config.crawler import CollectorConfig, CrawlerConfig
 from norconex_py.engine.cluster import tables
 from norconex_py.engine.cluster.handover import take_over_files
 from norconex_py.engine.cluster.leftovers import wind_up, wind_up_copy
-from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.context import crawl_in
 from norconex_py.engine.workspace import AlreadyRunningError, Workspace
 from norconex_py.store.crawl import CrawlStore
 from norconex_py.store.database import Database, StoreError, StoreUnavailableError
@@ -54,7 +54,7 @@ class PostgresWorkspace(Workspace):
         try:
             if self._holder and not read_only:
                 if tables.exist(store.db):
-                    wind_up(store, self._idle_crawl())
+                    wind_up(store, crawl_in(self))
                 else:
                     take_over_files(store, self.folder)
         except BaseException:
@@ -70,14 +70,11 @@ class PostgresWorkspace(Workspace):
                     assert isinstance(original.db, PostgresDatabase)
                     original.db.copy_into(copy.db)
                     if tables.exist(original.db):
-                        wind_up_copy(original.db, copy, self._idle_crawl())
+                        wind_up_copy(original.db, copy, crawl_in(self))
         except BaseException:
             copy.db.close()
             raise
         return copy
-
-    def _idle_crawl(self) -> RunningCrawl:
-        return RunningCrawl(self.collector.id, self.crawler, [], self.folder, self.temp_dir)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

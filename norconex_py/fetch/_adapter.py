@@ -1,6 +1,5 @@
 """requests and urllib3, cut down to what a crawl needs. Importing them is slow, so this is loaded on first use."""
 
-import re
 import socket
 import ssl
 import sys
@@ -25,8 +24,8 @@ from norconex_py.fetch.guard import AddressGuard, system_resolver
 from norconex_py.fetch.options import ConnectionOptions, seconds
 from norconex_py.fetch.target import Origin
 from norconex_py.model.credentials import basic_authorization
+from norconex_py.urls.escapes import escape_stray_percents
 
-_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _sending = threading.local()
 
 
@@ -222,7 +221,7 @@ class Adapter(HTTPAdapter):
     def request_url(self, request: Any, proxies: Any) -> str:
         target: str = request.url if self._proxy and request.origin.scheme == "http" else request.path
         # For one stray percent sign, urllib3 would escape those of the valid escapes too.
-        return _STRAY_PERCENT.sub("%25", target) if "%" in target else target
+        return escape_stray_percents(target)
 
     def build_response(self, req: Any, resp: Any) -> Any:
         return resp

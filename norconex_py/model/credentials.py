@@ -94,10 +94,10 @@ class Credentials:
             yield Problem(Severity.ERROR, str(error))
 
 
-def basic_authorization(credentials: Credentials) -> str:
+def basic_authorization(credentials: Credentials, *, in_utf8: bool = False) -> str:
     """The value of an `Authorization` header: in ISO-8859-1 as Norconex sends it, or UTF-8 where that cannot be."""
     pair = f"{credentials.username or ''}:{credentials.reveal_password()}"
-    token = base64.b64encode(pair.encode("latin-1" if max(pair) <= "\xff" else "utf-8")).decode()
+    token = base64.b64encode(pair.encode("utf-8" if in_utf8 or max(pair) > "\xff" else "latin-1")).decode()
     return f"Basic {Secret(token).reveal()}"
 
 

@@ -40,8 +40,9 @@ class CrawlStore:
         )
 
     def notes(self, prefix: str) -> list[str]:
-        """The values of all whose names begin so."""
-        return [value for (value,) in self.db.query(f"SELECT value FROM meta WHERE {_BEGINS}", (len(prefix), prefix))]
+        """The values of all whose names begin so, by name."""
+        rows = self.db.query(f"SELECT value FROM meta WHERE {_BEGINS} ORDER BY name", (len(prefix), prefix))
+        return [value for (value,) in rows]
 
     def forget_notes(self, prefix: str) -> None:
         self.db.execute(f"DELETE FROM meta WHERE {_BEGINS}", (len(prefix), prefix))

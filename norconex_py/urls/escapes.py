@@ -24,11 +24,13 @@ def decode_unreserved(text: str) -> str:
     return _ESCAPE.sub(lambda found: _UNRESERVED.get(found[0].upper(), found[0]), text)
 
 
+def escape_stray_percents(text: str) -> str:
+    return _STRAY_PERCENT.sub("%25", text) if "%" in text else text
+
+
 def encode_path(path: str, also_safe: str = "") -> str:
     """Escapes what a path may not hold. Escapes that are there stay."""
-    if "%" in path:
-        path = _STRAY_PERCENT.sub("%25", path)
-    return quote(path.encode("utf-8", "replace"), _SAFE_IN_PATHS + also_safe)
+    return quote(escape_stray_percents(path).encode("utf-8", "replace"), _SAFE_IN_PATHS + also_safe)
 
 
 def encode_query(query: str) -> str:

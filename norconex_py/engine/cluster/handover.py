@@ -69,7 +69,7 @@ def _inherited(partition: int, of: int) -> str:
 def missing_files(store: CrawlStore, work_dir: Path) -> dict[str, str]:
     """What the latest run's summary must say of each target that lacks some, by its identity."""
     run, lost = store.runs.latest(), dict[str, list[Part]]()
-    for _, value in store.db.query(_NOTES):
+    for value in store.notes(_NOTE):
         missing = _Missing(*json.loads(value))
         if run and missing.run == run.id:
             lost.setdefault(missing.target, []).extend(read_mark(missing.mark, work_dir))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from norconex_py.engine.context import RunningCrawl
+from norconex_py.engine.context import RunningCrawl, crawl_in
 from norconex_py.engine.delivery.outbox import SECONDS_TO_STOP, Delivery, Outbox
 from norconex_py.engine.delivery.targets import register_targets, targets_of
 from norconex_py.engine.ending import deletions
@@ -77,8 +77,7 @@ def release_deletions(workspace: Workspace, site: str | None = None) -> Release 
 
 def _deliver(workspace: Workspace, db: Database, add: Callable[[RunningCrawl, Outbox], int]) -> Release:
     """What the outbox holds, and what `add` puts in it."""
-    config = workspace.crawler
-    crawl = RunningCrawl(workspace.collector.id, config, [], workspace.folder, workspace.temp_dir)
+    config, crawl = workspace.crawler, crawl_in(workspace)
     outbox = Outbox(db, config.committers, crawl, case_sensitive_fields=config.case_sensitive_fields)
     outbox.start()
     try:

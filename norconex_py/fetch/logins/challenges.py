@@ -1,6 +1,5 @@
 """Logins that a server asks for with a 401: basic (RFC 7617), digest (RFC 7616) and NTLM."""
 
-import base64
 import hashlib
 import itertools
 import logging
@@ -49,7 +48,7 @@ class ChallengeLogin:
         self._options, self._client = options, client
         self._username, self._password = options.credentials.username or "", options.credentials.reveal_password()
         basic = basic_authorization(options.credentials)
-        in_utf8 = f"Basic {Secret(base64.b64encode(f'{self._username}:{self._password}'.encode()).decode()).reveal()}"
+        in_utf8 = basic_authorization(options.credentials, in_utf8=True)
         self._basic: Signer = lambda _method, _path: basic
         self._basic_in_utf8: Signer = self._basic if in_utf8 == basic else lambda _method, _path: in_utf8
         self._signers: dict[str, Signer] = {}
