@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -64,8 +63,7 @@ class _ClientOutbox(Outbox):
 
     def finish(self, within: float | None) -> list[Delivery]:
         deliveries = super().finish(within)
-        earlier = chain(self.delivered_before, repeat((0, 0)))
-        for number, (upserts, deletes) in zip(range(len(self._couriers)), earlier, strict=False):
+        for number, (upserts, deletes) in enumerate(self.delivered_before[: len(self._couriers)]):
             own = deliveries[number]
             deliveries[number] = own._replace(upserts=own.upserts + upserts, deletes=own.deletes + deletes)
         return deliveries
